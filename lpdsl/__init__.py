@@ -1,0 +1,1 @@
+"""An optimization modeling language that reads like the mathematics."""

@@ -1,0 +1,1 @@
+"""The values that every stage shares: labels, indexes, sparse rows, problems and solutions."""

@@ -1,0 +1,46 @@
+"""Array types, and the few NumPy idioms that several modules need."""
+
+from __future__ import annotations
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
+Ints: TypeAlias = np.ndarray[Any, np.dtype[np.signedinteger[Any]]]
+Bools: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
+
+
+def offsets(counts: Ints) -> Ints:
+    """Where each run starts when runs of these lengths lie end to end; the total comes last."""
+    starts = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=starts[1:])
+    return starts
+
+
+def runs(firsts: Ints, counts: Ints) -> Ints:
+    """The ranges `first .. first + count - 1`, end to end."""
+    starts = offsets(counts)
+    result = np.repeat(firsts - starts[:-1], counts)
+    result += np.arange(starts[-1])
+    return result
+
+
+def is_sorted(values: Array) -> bool:
+    return bool((values[1:] >= values[:-1]).all())
+
+
+def stable_order(keys: Ints) -> Ints:
+    """A stable argsort of non-negative integers."""
+    if len(keys) < 2:
+        return np.arange(len(keys))
+    bits = len(keys).bit_length()
+    if int(keys.max()).bit_length() + bits > 62:
+        return np.argsort(keys, kind="stable")
+    # Sorting values uses SIMD and is several times faster than a stable argsort.
+    packed = np.left_shift(keys, bits, dtype=np.int64)
+    packed |= np.arange(len(keys))
+    packed.sort()
+    packed &= (1 << bits) - 1
+    return packed

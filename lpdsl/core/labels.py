@@ -1,0 +1,144 @@
+"""Labels as 64-bit codes, so that sets and joins are integer arrays whatever the labels are.
+
+An integer is its own code. Dates, truth values and text lie in bands above the integers.
+"""
+
+from __future__ import annotations
+
+import datetime
+import json
+import re
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from lpdsl.core.arrays import Array, Bools, Ints
+from lpdsl.core.lookup import Lookup
+
+#: An `int`, `str`, `datetime.date` or `bool`; from a Pyomo model, any hashable value.
+Label: TypeAlias = Any
+#: One label, or a tuple of them.
+Key: TypeAlias = Any
+
+INTEGER_END = 1 << 61
+DATE_BASE = INTEGER_END  # plus the proleptic Gregorian ordinal
+TRUTH_BASE = DATE_BASE + (1 << 32)
+TEXT_BASE = 1 << 62
+
+_ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+
+
+def is_integer(codes: Ints) -> Bools:
+    return codes < INTEGER_END
+
+
+def is_date(codes: Ints) -> Bools:
+    return (codes >= DATE_BASE) & (codes < TRUTH_BASE)
+
+
+def is_text(codes: Ints) -> Bools:
+    return codes >= TEXT_BASE
+
+
+def as_date(text: str) -> datetime.date | None:
+    """The date that `text` spells as `2027-02-15`, if it does."""
+    try:
+        return datetime.date.fromisoformat(text) if _ISO_DATE.fullmatch(text) else None
+    except ValueError:
+        return None
+
+
+def show(label: Label) -> str:
+    """A label as a model would write it."""
+    if isinstance(label, bool):
+        return "true" if label else "false"
+    if isinstance(label, str | datetime.date):
+        return json.dumps(str(label), ensure_ascii=False)
+    return str(label)
+
+
+def show_key(key: Key) -> str:
+    """A key as it stands between square brackets."""
+    return ", ".join(map(show, key)) if isinstance(key, tuple) else show(key)
+
+
+class _TextCodes(dict[Any, int]):
+    """Numbers each text on first sight, so that looking up many is one C-level `map`."""
+
+    def __init__(self) -> None:
+        self.texts: list[Label] = []
+
+    def __missing__(self, text: Label) -> int:
+        if isinstance(text, str) and (date := as_date(text)):
+            code = DATE_BASE + date.toordinal()
+        else:
+            code = TEXT_BASE + len(self.texts)
+            self.texts.append(text)
+        self[text] = code
+        return code
+
+
+class Words:
+    """The texts that codes stand for. Codes can be compared only when one `Words` made them."""
+
+    def __init__(self) -> None:
+        self._codes = _TextCodes()
+
+    def code(self, label: Label) -> int:
+        if isinstance(label, str):
+            return self._codes[label]
+        if isinstance(label, bool | np.bool_):
+            return TRUTH_BASE + int(label)
+        if isinstance(label, float | np.floating) and float(label).is_integer():
+            label = int(label)
+        if isinstance(label, int | np.integer) and abs(int(label)) < INTEGER_END:
+            return int(label)
+        if isinstance(label, datetime.datetime):
+            midnight = label.time() == datetime.time()
+            return DATE_BASE + label.toordinal() if midnight else self._codes[label]
+        if isinstance(label, datetime.date):
+            return DATE_BASE + label.toordinal()
+        return self._codes[label]
+
+    def encode(self, labels: Iterable[Label]) -> Ints:
+        if isinstance(labels, np.ndarray) and labels.dtype.kind == "i" and _are_integer_codes(labels):
+            return labels.astype(np.int64, copy=False)
+        items = labels.tolist() if isinstance(labels, np.ndarray) else list(labels)
+        kinds = set(map(type, items))
+        if kinds == {int} and max(max(items), -min(items)) < INTEGER_END:
+            return np.array(items, np.int64)
+        coder = self._codes.__getitem__ if kinds == {str} else self.code
+        return np.fromiter(map(coder, items), np.int64, len(items))
+
+    def label(self, code: int) -> Label:
+        if code >= TEXT_BASE:
+            return self._codes.texts[code - TEXT_BASE]
+        if code >= TRUTH_BASE:
+            return code > TRUTH_BASE
+        if code >= DATE_BASE:
+            return datetime.date.fromordinal(code - DATE_BASE)
+        return int(code)
+
+    def decode(self, codes: Ints) -> Array:
+        """The labels of `codes`: an integer array if all are integers, else an array of objects."""
+        if is_integer(codes).all():
+            return codes
+        distinct, inverse = _distinct(codes)
+        return np.fromiter(map(self.label, distinct.tolist()), object, len(distinct))[inverse]
+
+    def adopt(self, codes: Ints, owner: Words) -> Ints:
+        """The codes here of the labels that `owner` coded."""
+        if owner is self or not is_text(codes).any():
+            return codes
+        distinct, inverse = _distinct(codes)
+        return self.encode(map(owner.label, distinct.tolist()))[inverse]
+
+
+def _are_integer_codes(numbers: Ints) -> bool:
+    return not numbers.size or bool(numbers.min() > -INTEGER_END and numbers.max() < INTEGER_END)
+
+
+def _distinct(codes: Ints) -> tuple[Ints, Ints]:
+    firsts, inverse = Lookup([codes]).groups()
+    return codes[firsts], inverse

@@ -1,0 +1,184 @@
+"""Many linear expressions at once, as a constant and lists of (row, column, coefficient)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from lpdsl.core.arrays import Array, Floats, Ints, is_sorted, offsets, runs, stable_order
+from lpdsl.core.sparse import Matrix
+
+
+class Terms(NamedTuple):
+    """`rows` is `None` where term `i` belongs to row `i`. A single coefficient serves every term."""
+
+    rows: Ints | None
+    columns: Ints
+    coefficients: Floats
+
+    def all_rows(self) -> Ints:
+        return np.arange(len(self.columns)) if self.rows is None else self.rows
+
+    def all_coefficients(self) -> Floats:
+        return np.broadcast_to(self.coefficients, self.columns.shape)
+
+    def take(self, order: Ints, rows: Ints | None) -> Terms:
+        shared = len(self.coefficients) == 1
+        return Terms(rows, self.columns[order], self.coefficients if shared else self.coefficients[order])
+
+
+ONE = np.ones(1)
+ZERO = np.zeros(1)
+
+
+class Linear:
+    """`size` expressions. Terms stay as they were written until a matrix is needed.
+
+    `constant` has one number for each expression, or a single one for all.
+    """
+
+    def __init__(self, size: int, terms: Sequence[Terms] = (), constant: Floats = ZERO) -> None:
+        self.size = size
+        self.terms = [part for part in terms if len(part.columns)]
+        self.constant = constant
+
+    @classmethod
+    def of_columns(cls, columns: Ints) -> Linear:
+        """Each expression is one variable."""
+        return cls(len(columns), [Terms(None, columns, ONE)])
+
+    @classmethod
+    def of_matrix(cls, matrix: Matrix, constant: Floats = ZERO) -> Linear:
+        return cls(matrix.height, [Terms(matrix.rows, matrix.columns, matrix.values)], constant)
+
+    @property
+    def constants(self) -> Floats:
+        return np.broadcast_to(self.constant, (self.size,))
+
+    def __add__(self, other: Linear) -> Linear:
+        return Linear(self.size, self.terms + other.terms, self.constant + other.constant)
+
+    def __neg__(self) -> Linear:
+        return self.times(-ONE)
+
+    def __sub__(self, other: Linear) -> Linear:
+        return self + -other
+
+    def plus(self, constant: Array) -> Linear:
+        return Linear(self.size, self.terms, self.constant + constant)
+
+    def times(self, factors: Array) -> Linear:
+        """Each expression times its factor, or all times a single one."""
+        terms = []
+        for rows, columns, coefficients in self.terms:
+            spread = factors if rows is None or len(factors) == 1 else factors[rows]
+            unit = coefficients is ONE and spread.dtype == np.float64
+            terms.append(Terms(rows, columns, spread if unit else coefficients * spread))
+        no_constant = len(self.constant) == 1 and self.constant[0] == 0
+        return Linear(self.size, terms, ZERO if no_constant else self.constant * factors)
+
+    def summed(self, groups: Ints, size: int) -> Linear:
+        """`size` sums, where expression `i` goes into sum `groups[i]`."""
+        terms = [
+            part._replace(rows=groups if part.rows is None else groups[part.rows]) for part in self.terms
+        ]
+        if not self.constant.any():
+            return Linear(size, terms)
+        return Linear(size, terms, np.bincount(groups, self.constants, size).astype(np.float64, copy=False))
+
+    def entries_in(self, rows: Ints) -> int:
+        """How many terms `take(rows)` would have."""
+        counts = (1 if starts is None else np.diff(starts)[rows] for _, starts in self._by_row)
+        return sum(int(np.broadcast_to(count, rows.shape).sum()) for count in counts)
+
+    def take(self, rows: Ints) -> Linear:
+        """The expressions at `rows`, which may repeat."""
+        terms = []
+        for part, starts in self._by_row:
+            if starts is None:
+                terms.append(part.take(rows, None))
+            else:
+                counts = starts[rows + 1] - starts[rows]
+                terms.append(part.take(runs(starts[rows], counts), np.repeat(np.arange(len(rows)), counts)))
+        return Linear(len(rows), terms, self.constant if len(self.constant) == 1 else self.constant[rows])
+
+    def renumbered(self, columns: Ints) -> Linear:
+        """With column `j` moved to `columns[j]`."""
+        terms = [part._replace(columns=columns[part.columns]) for part in self.terms]
+        return Linear(self.size, terms, self.constant)
+
+    def at(self, point: Floats) -> Floats:
+        """The value of each expression."""
+        total = self.constants.astype(np.float64)
+        for rows, columns, coefficients in self.terms:
+            products = coefficients * point[columns]
+            total += products if rows is None else np.bincount(rows, products, self.size)
+        return total
+
+    def dense(self, width: int) -> Floats:
+        """The coefficient of each column in the sum of all the expressions."""
+        if not self.terms:
+            return np.zeros(width)
+        columns = np.concatenate([part.columns for part in self.terms])
+        weights = np.concatenate([part.all_coefficients() for part in self.terms])
+        return np.bincount(columns, weights, width).astype(np.float64, copy=False)
+
+    @cached_property
+    def _by_row(self) -> list[tuple[Terms, Ints | None]]:
+        """Each list of terms sorted by row, with where each row starts."""
+        result: list[tuple[Terms, Ints | None]] = []
+        for part in self.terms:
+            if part.rows is None:
+                result.append((part, None))
+                continue
+            starts = offsets(np.bincount(part.rows, minlength=self.size))
+            if not is_sorted(part.rows):
+                part = part.take(stable_order(part.rows), np.repeat(np.arange(self.size), np.diff(starts)))
+            result.append((part, starts))
+        return result
+
+    def matrix(self, width: int) -> Matrix:
+        """The coefficients, with repeats summed and zeros dropped."""
+        if not self.terms:
+            return Matrix.empty(self.size, width)
+        # In this order the columns of a row usually ascend, which shows cheaply that none repeats.
+        parts = sorted(self._by_row, key=lambda part: int(part[0].columns[-1]))
+        matrix = _interleaved(parts, self.size, width)
+        if matrix.values.all() and not _repeats(matrix):
+            return matrix
+        return Matrix.from_triplets(matrix.rows, matrix.columns, matrix.values, matrix.shape)
+
+
+def _interleaved(parts: list[tuple[Terms, Ints | None]], height: int, width: int) -> Matrix:
+    """Deals lists of terms, each sorted by row, into one matrix without sorting again."""
+    singles = sum(starts is None for _, starts in parts)
+    row_starts = sum((starts for _, starts in parts if starts is not None), np.arange(height + 1) * singles)
+    columns, values = np.empty(row_starts[-1], np.int32), np.empty(row_starts[-1])
+    filled = row_starts[:-1]
+    for number, (part, starts) in enumerate(parts):
+        places: slice | Ints
+        if len(parts) in (1, singles):
+            places = slice(number, None, len(parts))
+        elif starts is None:
+            places, filled = filled, filled + 1
+        else:
+            counts = np.diff(starts)
+            places, filled = runs(filled, counts), filled + counts
+        columns[places], values[places] = part.columns, part.coefficients
+    return Matrix(row_starts, columns, values, width)
+
+
+def _repeats(matrix: Matrix) -> bool:
+    """Whether some row names a column twice."""
+    ascends = np.ones(matrix.entries + 1, bool)
+    np.greater(matrix.columns[1:], matrix.columns[:-1], out=ascends[1:-1])
+    ascends[matrix.starts] = True
+    if ascends.all():
+        return False
+    keys = np.repeat(np.arange(matrix.height) * matrix.width, matrix.counts)
+    keys += matrix.columns
+    keys.sort()
+    return bool((keys[1:] == keys[:-1]).any())

@@ -1,0 +1,280 @@
+"""`Problem`: a model as named arrays, the one thing that every stage shares."""
+
+from __future__ import annotations
+
+import dataclasses
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+import numpy as np
+
+from lpdsl.core.arrays import Array, Bools, Floats, Ints
+from lpdsl.core.errors import ModelError, ModelWarning, Span, did_you_mean
+from lpdsl.core.index import Index
+from lpdsl.core.linear import Linear
+from lpdsl.core.sparse import Matrix
+
+if TYPE_CHECKING:
+    import highspy
+
+    from lpdsl.core.block import Placement
+    from lpdsl.core.oracles import Pricer, Separator
+    from lpdsl.core.solution import Solution
+
+
+class Declaration(NamedTuple):
+    """A family of variables or constraints: one column or row for each key, from `start`."""
+
+    name: str
+    keys: Index
+    start: int
+    span: Span | None = None
+    #: Made by lpdsl, not declared by the user, and so left out of results.
+    hidden: bool = False
+    #: Rows that reach the solver only once a solution violates them.
+    lazy: bool = False
+    #: Rows written `5 <= x` and stored as `x >= 5`, so the dual as the user wrote it has the other sign.
+    flipped: bool = False
+    #: `lo <= e <= hi` with variables in a limit: `keys` has a last part, "lower" then "upper".
+    two_rows: bool = False
+    #: Loose rows or columns, as in an MPS file: each key is the name of a scalar.
+    loose: bool = False
+
+    @property
+    def stop(self) -> int:
+        return self.start + self.keys.size
+
+    @property
+    def slice(self) -> slice:
+        return slice(self.start, self.stop)
+
+    def member(self, number: int) -> str:
+        """The row or column with this number in the problem, as a model would write it."""
+        position = number - self.start
+        return str(self.keys.key(position)) if self.loose else self.keys.member(self.name, position)
+
+
+class Objective(NamedTuple):
+    """`offset + cost @ x + x @ hessian @ x / 2`. The Hessian is symmetric, with both halves stored."""
+
+    cost: Floats
+    offset: float = 0.0
+    maximize: bool = False
+    hessian: Matrix | None = None
+    #: Empty where the model has no objective.
+    name: str = ""
+    span: Span | None = None
+
+    def at(self, point: Floats) -> float:
+        point = point[: len(self.cost)]
+        curved = 0.0 if self.hessian is None else float(point @ (self.hessian @ point)) / 2
+        return self.offset + float(self.cost @ point) + curved
+
+
+class Expression(NamedTuple):
+    """A named expression whose value is reported: linear in the columns, or any formula of a solution."""
+
+    name: str
+    keys: Index
+    linear: Linear | None
+    span: Span | None = None
+    formula: Callable[[Solution], Array] | None = None
+
+
+class Definition(Protocol):
+    """Hidden columns that are a function of earlier ones, such as `abs(x - y)` or the truth of `x <= 3`."""
+
+    @property
+    def columns(self) -> Ints: ...
+
+    @property
+    def arguments(self) -> Sequence[Linear]: ...
+
+    def evaluate(self, point: Floats) -> Floats:
+        """The values that `columns` must take."""
+
+    def renumbered(self, columns: Ints) -> Definition:
+        """With column `j` moved to `columns[j]`."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Problem:
+    """Optimise `objective` with `row_lower <= matrix @ x <= row_upper` and `lower <= x <= upper`.
+
+    It is immutable: never write to its arrays. `variables` and `constraints` cover the columns and rows in
+    order. With no definitions, blocks, separators or pricers it is *plain*, and the arrays say everything.
+    """
+
+    matrix: Matrix
+    row_lower: Floats
+    row_upper: Floats
+    lower: Floats
+    upper: Floats
+    integer: Bools
+    objective: Objective
+    variables: tuple[Declaration, ...]
+    constraints: tuple[Declaration, ...]
+    #: Objectives after the first, in lexicographic order.
+    later_objectives: tuple[Objective, ...] = ()
+    expressions: tuple[Expression, ...] = ()
+    #: The model's named sets and tables.
+    sets: tuple[tuple[str, Index], ...] = ()
+    #: Logic and other forms beyond linear, each after those that it uses.
+    definitions: tuple[Definition, ...] = ()
+    blocks: tuple[Placement, ...] = ()
+    separators: tuple[Separator, ...] = ()
+    pricers: tuple[Pricer, ...] = ()
+    #: A point to start from, with NaN where there is no suggestion.
+    start: Floats | None = None
+    #: The model's `transform` and `solve with` statements.
+    transforms: tuple[Call, ...] = ()
+    method: Call | None = None
+    warnings: tuple[ModelWarning, ...] = ()
+    name: str = "model"
+
+    @classmethod
+    def from_arrays(
+        cls,
+        cost: Any,
+        matrix: Any = None,
+        row_lower: Any = -np.inf,
+        row_upper: Any = np.inf,
+        lower: Any = -np.inf,
+        upper: Any = np.inf,
+        *,
+        integer: Any = False,
+        maximize: bool = False,
+        offset: float = 0.0,
+        hessian: Any = None,
+        variables: dict[str, Index] | None = None,
+        constraints: dict[str, Index] | None = None,
+        objective_name: str = "objective",
+    ) -> Problem:
+        """A problem from dense or sparse arrays. A single number serves for a whole vector of limits.
+
+        `variables` and `constraints` name the columns and rows in order; by default they are `x` and `row`,
+        numbered from 1.
+        """
+        cost = np.asarray(cost, np.float64)
+        rows = Matrix.empty(0, len(cost)) if matrix is None else Matrix.of(matrix)
+        height, width = rows.shape
+        if cost.shape != (width,):
+            raise ModelError(f"the matrix has {width:,} columns, but there are {cost.size:,} costs")
+        curvature = None if hessian is None else Matrix.of(hessian)
+        return cls(
+            rows,
+            _vector(row_lower, height),
+            _vector(row_upper, height),
+            _vector(lower, width),
+            _vector(upper, width),
+            _vector(integer, width) != 0,
+            Objective(cost, offset, maximize, curvature, objective_name),
+            _laid_out(variables or {"x": Index.range(1, width)}, width, "columns"),
+            _laid_out(constraints or ({"row": Index.range(1, height)} if height else {}), height, "rows"),
+        )
+
+    @property
+    def row_count(self) -> int:
+        return len(self.row_lower)
+
+    @property
+    def column_count(self) -> int:
+        return len(self.lower)
+
+    @property
+    def is_plain(self) -> bool:
+        return not (self.definitions or self.blocks or self.separators or self.pricers)
+
+    def replace(self, **changes: Any) -> Problem:
+        """A copy with some fields changed."""
+        return dataclasses.replace(self, **changes)
+
+    def variable(self, name: str) -> Declaration:
+        return _named(self.variables, name, "variable")
+
+    def constraint(self, name: str) -> Declaration:
+        return _named(self.constraints, name, "constraint")
+
+    def variable_at(self, column: int) -> Declaration:
+        return _holding(self.variables, column)
+
+    def constraint_at(self, row: int) -> Declaration:
+        return _holding(self.constraints, row)
+
+    def column_name(self, column: int) -> str:
+        return self.variable_at(column).member(column)
+
+    def row_name(self, row: int) -> str:
+        return self.constraint_at(row).member(row)
+
+    def whole(self) -> Problem:
+        """The plain problem with every block and logical form written out as rows.
+
+        This problem's columns and rows come first, under the same numbers.
+        """
+        if self.is_plain:
+            return self
+        from lpdsl.plugin.expand import expand
+
+        return expand(self, whole=True).problem
+
+    def to_pyomo(self) -> Any:
+        """The whole formulation as a Pyomo `ConcreteModel`."""
+        from lpdsl.bridge.to_pyomo import to_pyomo
+
+        return to_pyomo(self)
+
+    def to_highs(self) -> highspy.Highs:
+        """The whole formulation, loaded in a new `highspy.Highs`."""
+        from lpdsl.solving.load import to_highs
+
+        return to_highs(self.whole())
+
+    def __repr__(self) -> str:
+        return f"Problem({self.name!r}, {self.column_count:,} variables, {self.row_count:,} constraints)"
+
+
+class Argument(NamedTuple):
+    """An evaluated argument: a number, truth value, label, list, `Index`, `Table` or `Values`."""
+
+    keyword: str | None
+    value: Any
+    span: Span | None = None
+
+
+class Call(NamedTuple):
+    """A builder, transform or method by name, with its arguments."""
+
+    name: str
+    arguments: tuple[Argument, ...] = ()
+    span: Span | None = None
+    #: Where relative paths among the arguments start.
+    folder: str = "."
+
+
+def _vector(value: Any, size: int) -> Floats:
+    return np.array(np.broadcast_to(np.asarray(value, np.float64), (size,)))
+
+
+def _laid_out(indexes: dict[str, Index], total: int, what: str) -> tuple[Declaration, ...]:
+    declarations, start = [], 0
+    for name, keys in indexes.items():
+        declarations.append(Declaration(name, keys, start))
+        start += keys.size
+    if start != total:
+        raise ModelError(f"the matrix has {total:,} {what}, but their names cover {start:,}")
+    return tuple(declarations)
+
+
+def _named(declarations: Sequence[Declaration], name: str, kind: str) -> Declaration:
+    for declaration in declarations:
+        if declaration.name == name:
+            return declaration
+    hint = did_you_mean(name, (declaration.name for declaration in declarations))
+    raise ModelError(f"the model has no {kind} `{name}`", None, hint)
+
+
+def _holding(declarations: Sequence[Declaration], number: int) -> Declaration:
+    return declarations[bisect_right(declarations, number, key=lambda declaration: declaration.start) - 1]

@@ -1,0 +1,84 @@
+"""What a method takes besides the problem, and what it gives back."""
+
+from __future__ import annotations
+
+import math
+import threading
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+
+from lpdsl.core.arrays import Floats
+from lpdsl.core.values import Values
+
+if TYPE_CHECKING:
+    from lpdsl.core.problem import Problem
+
+Status: TypeAlias = Literal["optimal", "feasible", "approximate", "infeasible", "unbounded", "unknown"]
+
+
+class Progress(NamedTuple):
+    objective: float | None = None
+    bound: float | None = None
+    note: str = ""
+
+
+@dataclass(eq=False)
+class Options:
+    """The limits of one solve, shared by every stage of it."""
+
+    time_limit: float = math.inf
+    gap: float = 1e-6
+    threads: int | None = None
+    #: `--option KEY=VALUE`, for the solver.
+    solver_options: Mapping[str, Any] = field(default_factory=dict)
+    #: Call this now and then; a terminal shows the latest.
+    report: Callable[[Progress], None] = lambda progress: None
+    #: Set by Ctrl-C.
+    interrupted: threading.Event = field(default_factory=threading.Event)
+    started: float = field(default_factory=time.monotonic)
+
+    @property
+    def remaining(self) -> float:
+        """Seconds left before the time limit."""
+        return max(0.0, self.time_limit - (time.monotonic() - self.started))
+
+    def should_stop(self) -> bool:
+        """Whether a method must now return the best that it has."""
+        return self.interrupted.is_set() or self.remaining == 0
+
+
+@dataclass(eq=False)
+class Solution:
+    """A method's claim about a problem. Nothing in it is reported before the verifier has checked it."""
+
+    status: Status
+    #: A value for each column; columns that pricers added follow, in the order they were added.
+    values: Floats | None = None
+    #: A proved limit on the objective, constant included: from below when minimising.
+    bound: float | None = None
+    #: For each row, the change in the objective per unit added to its binding limit.
+    duals: Floats | None = None
+    reduced_costs: Floats | None = None
+    iterations: int = 0
+    #: Values for the variables of each block, by the block's name and then the variable's.
+    blocks: Mapping[str, Mapping[str, Values]] = field(default_factory=dict)
+    #: Further results to report, by name.
+    outputs: Mapping[str, Values] = field(default_factory=dict)
+    #: Sentences for the user, such as why the method stopped.
+    notes: tuple[str, ...] = ()
+    #: The verifier sets these two, whatever the method said.
+    objective: float | None = None
+    violation: float | None = None
+
+
+class Reduction(NamedTuple):
+    """A rewritten problem and the way back from its solution.
+
+    Where `exact` is false, the new problem's optimum and infeasibility prove nothing about the old one.
+    """
+
+    problem: Problem
+    restore: Callable[[Solution], Solution]
+    exact: bool = True
