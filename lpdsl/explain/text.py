@@ -1,0 +1,189 @@
+"""Explanations as lines of plain text for a terminal, cut to fit a screen."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from itertools import groupby
+
+import numpy as np
+
+from lpdsl.core.arrays import Bools, Floats
+from lpdsl.core.errors import plural
+from lpdsl.core.problem import Declaration, Problem
+from lpdsl.explain.algebra import column_text, named_columns, named_rows, number_text, row_text
+from lpdsl.explain.findings import Change, Conflict, Member, Relaxation, Runaway, Sensitivity
+
+#: Characters of one row's terms.
+_ROW_WIDTH = 90
+#: Entries of one list.
+_LISTED = 12
+#: A conflict with more members than this is cut, declaration by declaration.
+_WHOLE_CONFLICT = 24
+_NOUNS = {"constraint": "constraint", "lower": "lower bound", "upper": "upper bound", "integer": "integer"}
+
+
+def conflict_lines(conflict: Conflict) -> list[str]:
+    """The members of a conflict, each with its data, under the file and line that declare it."""
+    problem, members = conflict.problem, conflict.members
+    if not members:
+        return list(conflict.notes)
+    if len(members) == 1:
+        lines = ["This cannot hold:"]
+    elif conflict.irreducible:
+        lines = [f"These {len(members):,} cannot all hold, but without any one of them the rest can:"]
+    else:
+        lines = [f"These {len(members):,} cannot all hold:"]
+    # Each row of an MPS file is in one declaration, so groups are few even there.
+    groups = [list(group) for _, group in groupby(members, lambda m: (m.kind, id(m.declaration)))]
+    share = _WHOLE_CONFLICT
+    while share > 1 and sum(min(len(group), share) for group in groups) > _WHOLE_CONFLICT:
+        share -= 1
+    entries = []
+    for group in groups[:_WHOLE_CONFLICT]:
+        declaration = group[0].declaration
+        shown = group if len(group) <= share + 1 else group[:share]
+        entries += [(_place(declaration), _member_text(problem, member)) for member in shown]
+        if hidden := len(group) - len(shown):
+            owner = "" if declaration.loose else f" of {declaration.name}"
+            entries.append(("", f"... and {plural(hidden, f'more {_NOUNS[group[0].kind]}')}{owner}"))
+    if rest := sum(map(len, groups[_WHOLE_CONFLICT:])):
+        entries.append(("", f"... and {rest:,} more"))
+    return [*lines, *_placed(entries), *conflict.notes]
+
+
+def relaxation_lines(relaxation: Relaxation) -> list[str]:
+    """The changes that mend a model, the largest first. Nothing where none was found."""
+    if not relaxation:
+        return []
+    heading = (
+        "The smallest change that makes the model feasible:"
+        if relaxation.smallest
+        else "A change that makes the model feasible (a smaller one may exist):"
+    )
+    changes = sorted(relaxation, key=lambda change: -abs(change.amount))
+    entries = [(_place(c.declaration), change_text(relaxation.problem, c)) for c in changes[:_LISTED]]
+    if rest := changes[_LISTED:]:
+        total = sum(abs(change.amount) for change in rest)
+        amount = f", by {number_text(total, 6)} in all" if math.isfinite(total) else ""
+        entries.append(("", f"... and {plural(len(rest), 'more change')}{amount}"))
+    return [heading, *_placed(entries)]
+
+
+def change_text(problem: Problem, change: Change) -> str:
+    """One change, such as `raise supply["Seattle"] by 25, from 350 to 375`."""
+    name = change.declaration.member(change.number)
+    if math.isinf(change.amount):
+        return f"drop {name}" if change.kind == "constraint" else f"drop the {_NOUNS[change.kind]} of {name}"
+    verb = "raise" if change.amount > 0 else "lower"
+    step = f"by {number_text(abs(change.amount))}"
+    move = f"from {number_text(change.old)} to {number_text(change.new)}"
+    if change.kind != "constraint":
+        return f"{verb} the {_NOUNS[change.kind]} of {name} {step}, {move}"
+    lower, upper = problem.row_lower[change.number], problem.row_upper[change.number]
+    if lower != upper and math.isfinite(lower) and math.isfinite(upper):
+        return f"{verb} the {'lower' if change.old == lower else 'upper'} limit of {name} {step}, {move}"
+    if change.declaration.flipped:
+        return f"{verb} {name} {step} on its right side, or move its left side {move}"
+    # With variables on the right, the stored limit of 0 is no number that the user wrote.
+    return f"{verb} {name} {step}, {move}" if change.old else f"{verb} {name} {step}"
+
+
+def runaway_lines(runaway: Runaway) -> list[str]:
+    """The variables that run away, and which way."""
+    problem, direction = runaway.problem, runaway.direction
+    columns = np.flatnonzero((direction != 0) & named_columns(problem))
+    if not len(columns):
+        return list(runaway.notes)
+    columns = columns[np.argsort(-np.abs(direction[columns]), kind="stable")]
+    entries = []
+    for column in columns[:_LISTED].tolist():
+        way = "rises" if direction[column] > 0 else "falls"
+        step = f"{column_text(problem, column)} {way} by {number_text(abs(direction[column]), 6)}"
+        entries.append((_place(problem.variable_at(column)), step))
+    if len(columns) > _LISTED:
+        entries.append(("", f"... and {plural(len(columns) - _LISTED, 'more variable')}"))
+    name, way = runaway.objective.name or "the objective", "raises" if runaway.rate > 0 else "lowers"
+    heading = f"Nothing stops this step, which {way} {name} by {number_text(abs(runaway.rate), 6)} each time:"
+    missing = "this variable" if len(columns) == 1 else "one of these variables"
+    advice = f"A bound or a constraint on {missing} may be missing."
+    return [heading, *_placed(entries), advice, *runaway.notes]
+
+
+def sensitivity_lines(report: Sensitivity, most: int | None = 40) -> list[str]:
+    """A table of constraints and one of variables, each of at most `most` entries."""
+    problem = report.problem
+    rows = {
+        "activity": report.activities,
+        "slack": report.slacks,
+        "dual": report.duals,
+        "limit": report.limits,
+        "limit from": report.limit_low,
+        "limit to": report.limit_high,
+    }
+    columns = {
+        "value": report.values,
+        "reduced cost": report.reduced_costs,
+        "cost": problem.objective.cost,
+        "cost from": report.cost_low,
+        "cost to": report.cost_high,
+    }
+    listed_rows = named_rows(problem) & ~np.isnan(report.slacks)
+    listed_columns = named_columns(problem) & ~np.isnan(report.values)
+    tables = [
+        _table("constraint", problem.row_name, rows, listed_rows, report.duals, most),
+        _table("variable", lambda j: column_text(problem, j), columns, listed_columns, report.values, most),
+        list(report.notes),
+    ]
+    return [line for table in tables if table for line in ["", *table]][1:]
+
+
+def _table(
+    noun: str,
+    name: Callable[[int], str],
+    figures: dict[str, Floats],
+    listed: Bools,
+    interest: Floats,
+    most: int | None,
+) -> list[str]:
+    """Where it must be cut, the table keeps the entries of greatest `interest`, in the model's order."""
+    numbers = np.flatnonzero(listed)
+    if not (count := len(numbers)):
+        return []
+    if most is not None:
+        numbers = np.sort(numbers[np.argsort(-np.abs(interest[numbers]), kind="stable")[:most]])
+    names = [noun, *map(name, numbers.tolist())]
+    width = max(map(len, names))
+    cells = [[text.ljust(width) for text in names]]
+    for heading, values in figures.items():
+        if not np.isnan(values[numbers]).all():
+            texts = [heading, *("" if math.isnan(v) else number_text(v, 7) for v in values[numbers].tolist())]
+            width = max(map(len, texts))
+            cells.append([text.rjust(width) for text in texts])
+    lines = ["  ".join(line).rstrip() for line in zip(*cells, strict=True)]
+    if count > len(numbers):
+        smaller = "duals" if noun == "constraint" else "values"
+        lines.append(f"... and {plural(count - len(numbers), f'more {noun}')}, with no larger {smaller}")
+    return lines
+
+
+def _member_text(problem: Problem, member: Member) -> str:
+    name = member.declaration.member(member.number)
+    if member.kind == "constraint":
+        return f"{name}: {row_text(problem, member.number, _ROW_WIDTH)}"
+    if member.kind == "integer":
+        return f"{name} is an integer"
+    if member.kind == "lower":
+        return f"{name} >= {number_text(problem.lower[member.number])}"
+    return f"{name} <= {number_text(problem.upper[member.number])}"
+
+
+def _place(declaration: Declaration) -> str:
+    span = declaration.span
+    return f"{span.source.path}:{span.line}" if span else ""
+
+
+def _placed(entries: Sequence[tuple[str, str]]) -> list[str]:
+    """Indented texts, each after its file and line."""
+    width = max(len(place) for place, _ in entries)
+    return [f"  {place.ljust(width)}  {text}" if width else f"  {text}" for place, text in entries]
