@@ -1,0 +1,90 @@
+"""What a cell means, whatever it was read from: empty, a label, a truth value, a date or a number."""
+
+from __future__ import annotations
+
+import datetime
+import re
+import unicodedata
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from lpdsl.core.labels import INTEGER_END, Label
+
+#: A cell after `tidy`. `None` is an empty one.
+Cell: TypeAlias = str | int | float | bool | datetime.date | None
+
+# Polars matches these two patterns as well, so they keep to the syntax that it shares with `re`.
+INTEGER = r"(?:0|-?[1-9][0-9]{0,17})"
+#: Spells a number, but is more likely to be a code: 007, 1E3, or more digits than an integer holds.
+CODE = r"(?:0[0-9]+|[0-9]+E[0-9]+|[0-9]{19,})"
+
+SPREADSHEET_ERRORS = frozenset(
+    {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!"}
+    | {"#NV", "#WERT!", "#BEZUG!", "#VALEUR!", "#N/D", "#N/B"}
+)
+TRUTHS = {"true": True, "false": False}
+
+# Three zeros are left alone, since 7.000 is also how much of the world writes 7000.
+_WHOLE = re.compile(rf"({INTEGER})(?:\.(?!000$)0+)?")
+_UNSEEN = "\0\u200b\u200e\u200f\ufeff"
+
+
+class CellFault(Exception):
+    """The cell at `position`, among those given, cannot be read."""
+
+    def __init__(self, position: int, message: str, *notes: str) -> None:
+        self.position, self.message, self.notes = position, message, notes
+
+
+def tidy_text(text: str) -> str:
+    text = text.strip()
+    if text.isascii() and "\0" not in text:
+        return text
+    return unicodedata.normalize("NFC", text.strip(_UNSEEN).strip().replace("\xa0", " "))
+
+
+def tidy(cell: Any) -> Cell:
+    """Any Python value as one of the few kinds of cell."""
+    if isinstance(cell, str):
+        return tidy_text(cell) or None
+    if isinstance(cell, np.datetime64):
+        cell = cell.astype("datetime64[us]").item()
+    if cell is None or type(cell).__name__ in ("NAType", "NaTType"):
+        return None
+    if isinstance(cell, bool | np.bool_):
+        return bool(cell)
+    if isinstance(cell, Integral) and not isinstance(cell, np.timedelta64):
+        return int(cell) if abs(int(cell)) < INTEGER_END else str(cell)
+    if isinstance(cell, Real | Decimal) and not isinstance(cell, np.timedelta64):
+        number = float(cell)
+        if number != number:
+            return None
+        return int(number) if number.is_integer() and abs(number) < INTEGER_END else number
+    if isinstance(cell, datetime.datetime):
+        return cell.date() if cell.time() == datetime.time() else str(cell)
+    return cell if isinstance(cell, datetime.date) else str(cell)
+
+
+def label_of(cell: Cell) -> Label:
+    """A cell as a label. Dates in other spellings are for `dates`, which needs the whole column."""
+    if not isinstance(cell, str):
+        return repr(cell) if isinstance(cell, float) else 0 if cell is None else cell
+    if cell[0] <= "9" and (whole := _WHOLE.fullmatch(cell)):
+        return int(whole[1])
+    return TRUTHS.get(cell.lower(), cell) if len(cell) <= 5 else cell
+
+
+def is_truth(cell: Cell) -> bool:
+    return isinstance(label_of(cell), bool)
+
+
+def is_code(cell: Cell) -> bool:
+    return isinstance(cell, str) and re.fullmatch(CODE, cell) is not None
+
+
+def spelled(cell: Cell) -> str:
+    """A cell as text."""
+    return "" if cell is None else str(cell).lower() if isinstance(cell, bool) else str(cell)

@@ -1,0 +1,331 @@
+"""Columns of cells. None reads its cells before they are asked for, so an unused column costs nothing."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from lpdsl.core.arrays import Array, Bools, Floats, Ints
+from lpdsl.core.errors import ModelError, Span
+from lpdsl.core.labels import INTEGER_END, TRUTH_BASE, Label, Words
+from lpdsl.core.table import Column, Kind
+from lpdsl.data.cells import SPREADSHEET_ERRORS, Cell, CellFault, is_code, is_truth, label_of, spelled, tidy
+from lpdsl.data.dates import with_dates
+from lpdsl.data.numerals import Notation, numeral, read_numbers
+
+TYPED = Notation(typed=True)
+
+
+class Place(NamedTuple):
+    """Where a cell is: in words, and as a span if it is written in the model."""
+
+    source: str
+    row: str = ""
+    column: str = ""
+    span: Span | None = None
+
+    def __str__(self) -> str:
+        return ", ".join(part for part in (self.source, self.row, self.column) if part)
+
+    def fault(self, message: str, *notes: str | None) -> ModelError:
+        return ModelError(message, self.span, str(self), *notes)
+
+
+Locator: TypeAlias = Callable[[int], Place]
+
+
+class Cells(Column):
+    """A column that knows where each of its cells came from."""
+
+    def __init__(self, size: int, locate: Locator) -> None:
+        self.size = size
+        self.locate = locate
+
+    @abstractmethod
+    def _read_numbers(self) -> Array: ...
+
+    @cached_property
+    def _numbers(self) -> Array:
+        return self._read_numbers()
+
+    def numbers(self) -> Array:
+        return self._numbers
+
+    def place(self, row: int) -> str:
+        return str(self.locate(row))
+
+    def not_a_number(self, row: int) -> ModelError:
+        text = self.written(row)
+        if text in SPREADSHEET_ERRORS:
+            return spreadsheet_error(self.locate(row), text)
+        advice = None
+        if text.lower() in ("na", "n/a", "nan", "null", "none", "-", "–", "?"):
+            advice = "leave the cell empty if it has no value"
+        elif text.startswith("="):
+            advice = "this formula was saved without its result; open the file in a spreadsheet and save it"
+        return self.locate(row).fault(f'"{text}" is not a number', advice)
+
+
+def spreadsheet_error(place: Place, text: str) -> ModelError:
+    return place.fault(f"a cell holds the spreadsheet error {text}", "mend its formula, or empty the cell")
+
+
+def narrowed(numbers: Floats) -> Array:
+    """Floats as integers, if all are whole."""
+    # Real fractions nearly always show in the first few, which saves the pass over all.
+    for part in (numbers[:64], numbers):
+        if not (np.rint(part) == part).all():
+            return numbers
+    small = not len(numbers) or (numbers.min() > -INTEGER_END and numbers.max() < INTEGER_END)
+    return numbers.astype(np.int64) if small else numbers
+
+
+class ObjectCells(Cells):
+    """Text or any Python values. `load` gives the distinct ones, and which of them each row holds."""
+
+    def __init__(
+        self,
+        size: int,
+        load: Callable[[], tuple[Sequence[Any], Ints]],
+        locate: Locator,
+        notation: Notation = TYPED,
+    ) -> None:
+        super().__init__(size, locate)
+        self._load = load
+        self._notation = notation
+
+    @cached_property
+    def _loaded(self) -> tuple[list[Cell], Ints]:
+        values, rows = self._load()
+        return list(map(tidy, values)), rows
+
+    def _by_row(self, read: Callable[[list[Cell]], Array]) -> Array:
+        cells, rows = self._loaded
+        try:
+            return read(cells)[rows]
+        except CellFault as fault:
+            place = self.locate(int(np.argmax(rows == fault.position)))
+            raise place.fault(fault.message, *fault.notes) from None
+
+    @cached_property
+    def present(self) -> Bools | None:  # type: ignore[override]
+        if None not in self._loaded[0]:
+            return None
+        filled = self._by_row(lambda cells: np.array([cell is not None for cell in cells], bool))
+        return None if filled.all() else filled
+
+    @cached_property
+    def kind(self) -> Kind:
+        cells = [cell for cell in self._loaded[0] if cell is not None]
+        if all(map(_is_number, cells)):
+            return "number"
+        return "truth" if all(map(is_truth, cells)) else "label"
+
+    def _read_numbers(self) -> Array:
+        def read(cells: list[Cell]) -> Array:
+            numbers = narrowed(np.array(read_numbers(cells, self._notation), np.float64))
+            if numbers.dtype == np.int64:
+                # A float holds only 53 bits of an integer.
+                for position in np.flatnonzero(np.abs(numbers) >= 1 << 53):
+                    if isinstance(exact := label_of(cells[position]), int):
+                        numbers[position] = exact
+            return numbers
+
+        return self._by_row(read)
+
+    def labels(self, words: Words) -> Ints:
+        def read(cells: list[Cell]) -> Ints:
+            if not SPREADSHEET_ERRORS.isdisjoint(cells):
+                row = int(np.argmax(np.array([c in SPREADSHEET_ERRORS for c in cells])[self._loaded[1]]))
+                raise spreadsheet_error(self.locate(row), self.written(row))
+            labels: Sequence[Label] = list(map(label_of, cells))
+            return words.encode(with_dates(labels, len(cells) - cells.count(None), self._notation))
+
+        return self._by_row(read)
+
+    def written(self, row: int) -> str:
+        cells, rows = self._loaded
+        return spelled(cells[rows[row]])
+
+
+def _is_number(cell: Cell) -> bool:
+    if isinstance(cell, str):
+        return numeral(cell) is not None and not is_code(cell)
+    return isinstance(cell, int | float) and not isinstance(cell, bool)
+
+
+def distinct(values: Sequence[Any]) -> tuple[Sequence[Any], Ints]:
+    """Python values as `ObjectCells` loads them."""
+    kinds = set(map(type, values)) - {type(None)}
+    # Values of different types can be equal (1 and True), and only some types can be hashed.
+    if len(kinds) != 1 or kinds.pop().__hash__ is None:
+        return values, np.arange(len(values))
+    positions = {value: position for position, value in enumerate(dict.fromkeys(values))}
+    return list(positions), np.fromiter(map(positions.__getitem__, values), np.int64, len(values))
+
+
+def text_cells(texts: Sequence[Any], locate: Locator, notation: Notation = TYPED) -> Cells:
+    return ObjectCells(len(texts), lambda: distinct(texts), locate, notation)
+
+
+class ArrayCells(Cells):
+    """An array of integers, floats or truth values. NaN is an empty cell."""
+
+    def __init__(self, array: Array, locate: Locator, shared: bool = True) -> None:
+        super().__init__(array.size, locate)
+        self._given = array
+        self._shared = shared
+
+    @cached_property
+    def _array(self) -> Array:
+        # A compiled problem keeps keys and bounds, and must not change when the user's array does.
+        kind = self._given.dtype.kind
+        dtype = bool if kind == "b" else np.float64 if kind == "f" else np.int64
+        return self._given.astype(dtype, order="C", copy=self._shared).reshape(-1)
+
+    @cached_property
+    def present(self) -> Bools | None:  # type: ignore[override]
+        if self._given.dtype.kind != "f" or not self.size or not np.isnan(self._array.min()):
+            return None
+        return ~np.isnan(self._array)
+
+    @property
+    def kind(self) -> Kind:
+        return "truth" if self._given.dtype.kind == "b" else "number"
+
+    def _read_numbers(self) -> Array:
+        if self._array.dtype.kind != "f":
+            return np.full(self.size, np.nan) if self.kind == "truth" else self._array
+        return narrowed(self._array if self.present is None else np.where(self.present, self._array, 0))
+
+    def labels(self, words: Words) -> Ints:
+        if self.kind == "truth":
+            return TRUTH_BASE + self._array.astype(np.int64)
+        numbers = self.numbers()
+        if numbers.dtype.kind == "i" and (codes := words.encode(numbers)) is numbers:
+            return codes
+        return ObjectCells(self.size, lambda: _unique(numbers), self.locate).labels(words)
+
+    def written(self, row: int) -> str:
+        return spelled(tidy(self._array[row]))
+
+
+def _unique(array: Array) -> tuple[Sequence[Any], Ints]:
+    values, rows = np.unique(array, return_inverse=True)
+    return list(values), rows
+
+
+def array_cells(array: Array, locate: Locator) -> Cells:
+    """The cells of an array of any type and shape, last axis fastest."""
+    if isinstance(array, np.ma.MaskedArray):
+        array = array.astype(float).filled(np.nan) if array.dtype.kind in "iuf" else np.array(array.tolist())
+    array = np.asarray(array)
+    if array.dtype.kind in "bif" or (array.dtype.kind == "u" and array.max(initial=0) < INTEGER_END):
+        return ArrayCells(array, locate)
+    if array.dtype.kind in "mM":
+        return ObjectCells(array.size, lambda: _unique(array.ravel()), locate)
+    if array.dtype.kind == "S":
+        array = np.strings.decode(array, "utf-8", "replace")
+    return ObjectCells(array.size, lambda: distinct(array.ravel().tolist()), locate)
+
+
+def list_cells(values: Sequence[Any], locate: Locator, notation: Notation = TYPED) -> Cells:
+    kinds = set(map(type, values))
+    if kinds <= {int, float, np.int64, np.float64} or kinds == {bool}:
+        array = np.array(values)
+        if array.dtype.kind in "bif":
+            return ArrayCells(array, locate, shared=False)
+    return text_cells(values, locate, notation)
+
+
+class PickedCells(Cells):
+    """Cells picked from columns that lie end to end. A pick of -1 is an empty cell."""
+
+    def __init__(self, parts: Sequence[Cells], picks: Ints, source: str) -> None:
+        super().__init__(len(picks), self._locate)
+        self._parts = parts
+        self._picks = picks
+        self._source = source
+
+    def _origin(self, row: int) -> tuple[Cells, int]:
+        part, position = divmod(int(self._picks[row]), self._parts[0].size)
+        return self._parts[part], position
+
+    def _locate(self, row: int) -> Place:
+        if self._picks[row] < 0:
+            return Place(self._source)
+        part, position = self._origin(row)
+        return part.locate(position)
+
+    def _picked(self, arrays: list[Array], empty: Array) -> Array:
+        return np.concatenate([*arrays, empty])[self._picks]
+
+    @cached_property
+    def present(self) -> Bools | None:  # type: ignore[override]
+        filled = self._picked(list(map(filled_cells, self._parts)), np.zeros(1, bool))
+        return None if filled.all() else filled
+
+    @cached_property
+    def kind(self) -> Kind:
+        kinds = {part.kind for part in self._parts if filled_cells(part).any()} or {"number"}
+        if "label" in kinds and len(self._parts) > 1 and self._only_numbers_are_picked():
+            return "number"
+        return kinds.pop() if len(kinds) == 1 else "label"
+
+    def _only_numbers_are_picked(self) -> bool:
+        """A matrix for a sparse index may have dashes in the cells outside it."""
+        size = self._parts[0].size
+        picked = np.zeros(len(self._parts) * size + 1, bool)
+        picked[self._picks] = True
+        return all(
+            _is_number(part.written(int(row)))
+            for number, part in enumerate(self._parts)
+            if part.kind != "number"
+            for row in np.flatnonzero(picked[number * size : (number + 1) * size] & filled_cells(part))
+        )
+
+    def _read_numbers(self) -> Array:
+        numbers = self._picked([part.numbers() for part in self._parts], np.zeros(1, np.int64))
+        return narrowed(numbers) if numbers.dtype.kind == "f" else numbers
+
+    def labels(self, words: Words) -> Ints:
+        return self._picked([part.labels(words) for part in self._parts], np.zeros(1, np.int64))
+
+    def written(self, row: int) -> str:
+        if self._picks[row] < 0:
+            return ""
+        part, position = self._origin(row)
+        return part.written(position)
+
+
+def filled_cells(column: Cells) -> Bools:
+    return np.ones(column.size, bool) if column.present is None else column.present
+
+
+class KeyCells(Cells):
+    """A key column, whose labels are the members that its cells were matched with."""
+
+    present = None
+
+    def __init__(self, cells: Cells, codes: Ints, words: Words) -> None:
+        super().__init__(cells.size, cells.locate)
+        self._cells = cells
+        self._codes = codes
+        self._words = words
+
+    @property
+    def kind(self) -> Kind:
+        return self._cells.kind
+
+    def _read_numbers(self) -> Array:
+        return self._cells.numbers()
+
+    def labels(self, words: Words) -> Ints:
+        return words.adopt(self._codes, self._words)
+
+    def written(self, row: int) -> str:
+        return self._cells.written(row)

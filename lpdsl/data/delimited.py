@@ -1,0 +1,125 @@
+"""CSV and its kin."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections import Counter
+from itertools import islice, zip_longest
+
+import polars as pl
+
+from lpdsl.data.columns import Place
+from lpdsl.data.grid import Grid, Layout
+from lpdsl.data.header import HEAD_ROWS, Sheet
+from lpdsl.data.text import decode
+
+# In order of preference: a file that splits as evenly at semicolons as at commas has decimal commas.
+_SEPARATORS = "\t;,|"
+_USUAL_MARKS = {",": ".", ";": ","}
+_HEAD_BYTES = 1 << 18
+
+
+def read_delimited(data: bytes, source: str, encoding: str | None, layout: Layout) -> Grid:
+    if encoding or not data.isascii() or b"\0" in data[:4096] or data.startswith(b"PK"):
+        data = decode(data, source, encoding).encode(errors="replace")
+    if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    # Lines that are no part of the table are emptied and not removed, so that rows keep their numbers.
+    if data.startswith(b"```"):
+        data = re.sub(rb"(?m)^```.*", b"", data)
+    if declared := re.match(rb'"?sep=([ -~\t])"?(?=\r?\n)', data):
+        data = data[declared.end() :]
+    head = data[: data.find(b"\n", _HEAD_BYTES) + 1 or len(data)].decode()
+    separator = declared[1].decode() if declared else max(_SEPARATORS, key=lambda s: _evenness(head, s))
+    if not declared and (not _evenness(head, separator) or _is_one_number(head, layout)):
+        separator = "\x1f"
+    widths = _widths(head, separator)
+    frame = _parse_regular(data, separator, max(widths, default=1))
+    sheet = Sheet(
+        source, _parse(data, separator, source) if frame is None else frame, _USUAL_MARKS.get(separator, "")
+    )
+
+    def check_header(top: int) -> None:
+        if top < len(widths):
+            _refuse_long_rows(sheet, top, widths[top], separator)
+
+    return sheet.grid(layout, check_header)
+
+
+def _is_one_number(head: str, layout: Layout) -> bool:
+    """The comma in a file for a single value, such as 0,09, separates nothing."""
+    return layout.width == 0 and re.fullmatch(r"(?:[^,\n]*\n)*[-\d. ]+,[\d,. %]+\s*", head) is not None
+
+
+def _widths(head: str, separator: str) -> list[int]:
+    """The number of fields in each of the first rows."""
+    # Quoted fields are blanked first, because the csv module limits their length.
+    bare = re.sub(rf'(?<![^\n{re.escape(separator)}]) *"[^"]*(?:""[^"]*)*"', "x", head)
+    return [
+        line.count(separator) + 1 if line.strip() else 0 for line in islice(io.StringIO(bare), 4 * HEAD_ROWS)
+    ]
+
+
+def _evenness(head: str, separator: str) -> int:
+    """How well a separator splits the rows: into several fields, and into equally many."""
+    if separator not in head:
+        return 0
+    widths = [width for width in _widths(head, separator) if width]
+    counts = Counter(width for width in widths if width > 1)
+    # A separator in only a few cells of a single column is just text.
+    if not counts or (
+        widths[0] == 1
+        and 2 * counts.total() < len(widths)
+        and counts.total() < 3 + len(widths) // 3
+        and widths[-1] == 1
+    ):
+        return 0
+    return counts.total() + max(counts.values())
+
+
+def _parse_regular(data: bytes, separator: str, width: int) -> pl.DataFrame | None:
+    """The cells, if the file keeps to RFC 4180. Polars leaves undefined what it does with any other."""
+    if b'"' in data:
+        code = f"\\x{ord(separator):02x}"
+        field = rf'(?:"(?:[^"]|"")*"|[^"\n{code}]*)'
+        if not pl.Series([data]).cast(pl.String).str.contains(rf"^{field}(?:(?:{code}|\r?\n){field})*$")[0]:
+            return None
+    schema = {f"column_{number}": pl.String for number in range(max(width, 1))}
+    try:
+        return pl.read_csv(
+            data, has_header=False, separator=separator, schema=schema, missing_columns="insert"
+        )
+    except pl.exceptions.PolarsError:
+        return None
+
+
+def _parse(data: bytes, separator: str, source: str) -> pl.DataFrame:
+    """The cells of a file with inch marks, spaces around quotes, or rows that grow longer."""
+    text = re.sub(rf'(?<!")" +(?=[{re.escape(separator)}\r\n]|$)', '"', data.decode())
+    rows: list[list[str]] = []
+    try:
+        rows.extend(csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        advice = 'put quotes around the whole cell, and double any quote inside it: "5"" pipe"'
+        raise Place(source, f"row {len(rows) + 1}").fault(
+            "a quoted cell is not closed properly", advice
+        ) from None
+    if len(rows) * max(map(len, rows), default=0) > 100 * len(data) + 1_000_000:
+        longest = max(range(len(rows)), key=lambda row: len(rows[row]))
+        raise Place(source, f"row {longest + 1}").fault("a row has far more cells than the others")
+    columns = enumerate(zip_longest(*rows))
+    return pl.DataFrame(
+        [pl.Series(f"column_{n}", cells, pl.String).replace("", None) for n, cells in columns]
+    )
+
+
+def _refuse_long_rows(sheet: Sheet, top: int, width: int, separator: str) -> None:
+    """A separator inside a cell moves every later cell of its row under the wrong heading."""
+    beyond = sheet.frame[top:, width:]
+    rows = [row for series in beyond for row in (series.str.strip_chars() != "").arg_true().head(1)]
+    if rows:
+        advice = f'a cell that holds "{separator}" needs quotes around it, as in "1{separator}234"'
+        message = f"a row has more cells than the {width} of the header, in row {top + 1}"
+        raise Place(sheet.source, f"row {top + min(rows) + 1}").fault(message, advice)

@@ -1,0 +1,48 @@
+"""Columns under headings: the one form that every source is brought into."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from lpdsl.data.columns import Cells, Locator, Place
+
+
+class Layout(NamedTuple):
+    """What the reader of a source expects of it, which helps to tell a header from a title."""
+
+    #: The headings of key columns.
+    keys: Sequence[str] = ()
+    #: For a param, the number of labels in a key.
+    width: int | None = None
+
+
+class Grid(NamedTuple):
+    #: The source, as messages name it.
+    source: str
+    #: Empty for a column without one.
+    headings: Sequence[str]
+    columns: Sequence[Cells]
+    #: Where each heading is.
+    locate: Locator
+    #: The levels of a pandas index that have no name, and so may or may not be keys.
+    row_labels: Sequence[Cells] = ()
+
+    @property
+    def size(self) -> int:
+        return self.columns[0].size if self.columns else 0
+
+
+def column_name(heading: str, number: int) -> str:
+    """A column as messages name it: by its heading, else by its letters in a spreadsheet."""
+    if heading:
+        return f'column "{heading}"'
+    letters = ""
+    while number >= 0:
+        letters, number = chr(ord("A") + number % 26) + letters, number // 26 - 1
+    return f"column {letters}"
+
+
+def numbered_rows(source: str, heading: str = "", noun: str = "row") -> Locator:
+    """Places in data that has no header row, counted from 1."""
+    return lambda row: Place(source, f"{noun} {row + 1}", heading and column_name(heading, 0))

@@ -1,0 +1,75 @@
+"""Tables written in a model, as Markdown."""
+
+from __future__ import annotations
+
+import re
+from functools import partial
+
+from lpdsl.core.errors import ModelError, Span, plural
+from lpdsl.data.cells import tidy_text
+from lpdsl.data.columns import Place, text_cells
+from lpdsl.data.grid import Grid, Layout, column_name
+from lpdsl.data.numerals import Notation
+
+_BAR = re.compile(r"(?<!\\)\|")
+_RULE = re.compile(r"\s*:?-+:?\s*")
+
+
+class _Row:
+    def __init__(self, line: Span, width: int | None) -> None:
+        self.line = line
+        self.indent, *pieces = _BAR.split(line.text)
+        # A comment may hold bars itself, so one begins at the first cell past the header's that starts with #.
+        for number in range(len(pieces) - 1 if width is None else width, len(pieces)):
+            if pieces[number].lstrip().startswith("#"):
+                pieces[number:] = [""]
+                break
+        self.pieces = pieces if pieces[-1].strip() else pieces[:-1]
+
+    def text(self, column: int) -> str:
+        text = tidy_text(self.pieces[column].replace("\\|", "|"))
+        # Labels are quoted everywhere else in a model, so people quote them here too.
+        return text[1:-1] if len(text) > 1 and text[0] == text[-1] == '"' and text.count('"') == 2 else text
+
+    def span(self, column: int) -> Span:
+        piece = self.pieces[column]
+        start = self.line.start + len(self.indent) + 1 + sum(len(p) + 1 for p in self.pieces[:column])
+        if not piece.strip():
+            return Span(self.line.source, start, start + len(piece))
+        return Span(self.line.source, start + len(piece) - len(piece.lstrip()), start + len(piece.rstrip()))
+
+
+def read_inline(span: Span, layout: Layout) -> Grid:
+    lines = [
+        Span(span.source, span.start + line.start(1), span.start + line.end())
+        for line in re.finditer(r"^[^\S\n]*(\|.*)", span.text, re.MULTILINE)
+    ]
+    header = _Row(lines[0], None)
+    width = len(header.pieces)
+    rows = [_Row(line, width) for line in lines[1:]]
+    if rows and all(map(_RULE.fullmatch, rows[0].pieces)):
+        del rows[0]
+    rows = [row for row in rows if any(p.strip() and not _is_long_rule(p) for p in row.pieces)]
+    for row in rows:
+        if len(row.pieces) != width:
+            message = f"this row has {plural(len(row.pieces), 'cell')}, but the header has {width}"
+            raise ModelError(message, row.line, "an empty cell keeps its bars; write a bar in a cell as \\|")
+    headings = [header.text(column) for column in range(width)]
+    if layout.width == 0 and not rows:
+        rows, headings = [header], [""] * width
+
+    def place(column: int, row: _Row) -> Place:
+        name = column_name(headings[column], column)
+        return Place(span.source.path, f"line {row.line.line}", name, row.span(column))
+
+    def locate(column: int, row: int) -> Place:
+        return place(column, rows[row])
+
+    texts = [[row.text(column) for row in rows] for column in range(width)]
+    notation = Notation(lambda: (text for column in (headings, *texts) for text in column), typed=True)
+    columns = [text_cells(column, partial(locate, number), notation) for number, column in enumerate(texts)]
+    return Grid("the table", headings, columns, lambda column: place(column, header))
+
+
+def _is_long_rule(piece: str) -> bool:
+    return "---" in piece and _RULE.fullmatch(piece) is not None

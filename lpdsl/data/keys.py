@@ -1,0 +1,103 @@
+"""Key columns: filled, distinct, and members of their sets."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from lpdsl.core.arrays import Ints
+from lpdsl.core.errors import ModelError, closest
+from lpdsl.core.index import Factor
+from lpdsl.core.labels import Label, Words, show, show_key
+from lpdsl.core.lookup import Lookup
+from lpdsl.data.cells import spelled
+from lpdsl.data.columns import Cells
+
+
+def key_codes(column: Cells, words: Words) -> Ints:
+    if column.present is not None:
+        raise column.locate(int(np.argmin(column.present))).fault("a key is empty", "every row needs its key")
+    return column.labels(words)
+
+
+def _folded(label: Label) -> str:
+    return unicodedata.normalize("NFC", spelled(label).casefold())
+
+
+class Members:
+    """The labels that a key column may hold."""
+
+    def __init__(self, codes: Ints, lookup: Lookup, words: Words) -> None:
+        self._codes = codes
+        self._lookup = lookup
+        self._words = words
+
+    @cached_property
+    def _labels(self) -> list[Label]:
+        return list(self._words.decode(self._codes[self._lookup.groups()[0]]).tolist())
+
+    @cached_property
+    def _by_folded(self) -> dict[str, list[Label]]:
+        found: dict[str, list[Label]] = {}
+        for label in self._labels:
+            found.setdefault(_folded(label), []).append(label)
+        return found
+
+    def match(self, column: Cells) -> tuple[Ints, Ints]:
+        """The codes of a column, each as its set spells it, and the rows that are no member."""
+        codes = key_codes(column, self._words)
+        found = self._lookup.find([codes])
+        if not len(found) or found.min() >= 0:
+            return codes, np.empty(0, np.int64)
+        strays = np.flatnonzero(found < 0)
+        firsts, groups = Lookup([codes[strays]]).groups()
+        mended = codes[strays[firsts]]
+        for number, row in enumerate(strays[firsts].tolist()):
+            # The set may hold the text "7" or "1.0", which as a cell is an integer.
+            matches = self._candidates(column, codes, row)
+            if len(matches) == 1:
+                mended[number] = self._words.code(matches[0])
+        codes = codes.copy()
+        codes[strays] = mended[groups]
+        return codes, strays[self._lookup.find([mended])[groups] < 0]
+
+    def _candidates(self, column: Cells, codes: Ints, row: int) -> list[Label]:
+        spellings = _folded(column.written(row)), _folded(self._words.label(int(codes[row])))
+        return self._by_folded.get(spellings[0]) or self._by_folded.get(spellings[1], [])
+
+    def require(self, column: Cells, owner: str, *notes: str | None) -> Ints:
+        """The codes of a column, all of which must be members. `owner` names the set."""
+        codes, strays = self.match(column)
+        if len(strays):
+            raise self.stray(column, codes, int(strays[0]), owner, *notes)
+        return codes
+
+    def stray(self, column: Cells, codes: Ints, row: int, owner: str, *notes: str | None) -> ModelError:
+        label = self._words.label(int(codes[row]))
+        by_text = {spelled(member): member for member in self._labels[:20_000]}
+        padded = [text for text in by_text if text.lstrip("0") == spelled(label).lstrip("0")]
+        if twins := self._candidates(column, codes, row):
+            advice = f"it differs only in case from {' and '.join(map(show, twins))}; write the one you mean"
+        elif padded:
+            advice = f"did you mean {show(by_text[padded[0]])}? Spreadsheets drop leading zeros from numbers"
+        elif isinstance(label, str) and (near := closest(label, by_text)):
+            advice = f"did you mean {show(by_text[near])}?"
+        else:
+            listed = ", ".join(map(show, self._labels[:6])) + (", ..." if len(self._labels) > 6 else "")
+            advice = f"the members are {listed}" if listed else "that set is empty"
+        return column.locate(row).fault(f"{show(label)} is not in {owner}", advice, *notes)
+
+
+def distinct_keys(columns: Sequence[Cells], codes: Sequence[Ints], words: Words, *notes: str) -> Factor:
+    """The keys as a factor, whose lookup is then already built for the compiler's joins."""
+    factor = Factor(codes)
+    if repeat := factor.lookup.duplicate():
+        first, second = (columns[0].locate(row) for row in repeat)
+        key = show_key(tuple(words.label(int(part[repeat[0]])) for part in codes))
+        where = (first.row, second.row) if first.row != second.row else (first.column, second.column)
+        message = f"the key {key} appears twice, in {where[0]} and {where[1]}"
+        raise second.fault(message, *notes)
+    return factor

@@ -1,0 +1,185 @@
+"""Python data as columns. pandas and Polars are never imported here: whoever passes a frame has done so."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Mapping, Sequence, Set
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from lpdsl.core.arrays import Ints
+from lpdsl.core.errors import ModelError, plural
+from lpdsl.core.index import Index
+from lpdsl.core.table import Table, heading_key
+from lpdsl.core.values import Values
+from lpdsl.data.cells import spelled, tidy
+from lpdsl.data.columns import Cells, KeyCells, Locator, ObjectCells, Place, array_cells, list_cells
+from lpdsl.data.grid import Grid, Layout, column_name, numbered_rows
+
+
+def is_a(value: Any, library: str, kind: str) -> bool:
+    return library in sys.modules and isinstance(value, getattr(sys.modules[library], kind))
+
+
+def is_collection(value: Any) -> bool:
+    return (
+        isinstance(value, Iterable) and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) > 0
+    )
+
+
+def data_source(name: str) -> str:
+    return f"the data for `{name}`"
+
+
+def sequence_cells(values: Any, locate: Locator) -> Cells:
+    """One column from a list, an array or a series."""
+    if is_a(values, "polars", "Series"):
+        from lpdsl.data.series import series_cells
+
+        return series_cells(values, locate)
+    if is_a(values, "pandas", "Series") or is_a(values, "pandas", "Index"):
+        if isinstance(values.dtype, np.dtype):
+            return array_cells(values.to_numpy(), locate)
+
+        def load() -> tuple[Sequence[Any], Ints]:
+            rows, distinct = values.factorize(use_na_sentinel=False)
+            return distinct.tolist(), rows
+
+        if values.dtype.kind == "f":
+            return array_cells(values.to_numpy(float, na_value=np.nan), locate)
+        return ObjectCells(len(values), load, locate)
+    if isinstance(values, range):
+        values = np.arange(values.start, values.stop, values.step)
+    return array_cells(values, locate) if isinstance(values, np.ndarray) else list_cells(list(values), locate)
+
+
+def index_cells(index: Index, source: str) -> list[Cells]:
+    """The keys of an index, with their labels exactly as they are."""
+    locate = numbered_rows(source, noun="key")
+    pairs = zip(index.labels(), index.codes(), strict=True)
+    return [KeyCells(array_cells(labels, locate), codes, index.words) for labels, codes in pairs]
+
+
+def level_cells(index: Any, source: str) -> list[Cells]:
+    """The levels of a pandas index."""
+    locate = numbered_rows(source)
+    return [sequence_cells(index.get_level_values(level), locate) for level in range(index.nlevels)]
+
+
+def key_cells(keys: Sequence[Any], source: str, locate: Locator) -> list[Cells]:
+    """Labels, or tuples of one length, as a column for each part."""
+    if not {tuple, list} & {base for kind in set(map(type, keys)) for base in kind.__mro__}:
+        return [list_cells(keys, locate)]
+    tuples = keys if set(map(type, keys)) == {tuple} else [_flat(key) for key in keys]
+    if tuple in set(map(type, chain.from_iterable(tuples))):
+        tuples = [_flat(key) for key in tuples]
+    if len(set(map(len, tuples))) > 1:
+        odd = next(key for key in tuples if len(key) != len(tuples[0]))
+        raise ModelError(f"{source} has keys of different lengths: {tuples[0]!r} and {odd!r}")
+    return [list_cells([key[part] for key in tuples], locate) for part in range(len(tuples[0]))]
+
+
+def _flat(key: Any) -> tuple[Any, ...]:
+    return tuple(chain.from_iterable(map(_flat, key))) if isinstance(key, tuple | list) else (key,)
+
+
+def member_cells(source: str, members: Any) -> list[Cells]:
+    """The members of a set, from a list, an array or the keys of a dict."""
+    locate = numbered_rows(source, noun="item")
+    if is_a(members, "pandas", "Index"):
+        return level_cells(members, source)
+    if isinstance(members, np.ndarray) and members.ndim > 1:
+        if members.ndim > 2:
+            raise ModelError(f"{source} has {members.ndim} dimensions; a set takes one, or two for tuples")
+        return [array_cells(part, locate) for part in members.T]
+    if getattr(members, "dtype", object) != np.dtype(object) or isinstance(members, range):
+        return [sequence_cells(members, locate)]
+    if isinstance(members, set | frozenset):
+        # Python's own order changes from run to run.
+        try:
+            members = sorted(members)
+        except TypeError:
+            members = sorted(members, key=repr)
+    return key_cells(list(members), source, locate)
+
+
+def is_frame(value: Any) -> bool:
+    """Whether a value has named columns."""
+    return (
+        isinstance(value, Table)
+        or is_a(value, "pandas", "DataFrame")
+        or is_a(value, "polars", "DataFrame")
+        or is_a(value, "polars", "LazyFrame")
+        or (isinstance(value, np.ndarray) and value.dtype.names is not None)
+    )
+
+
+def object_grid(name: str, data: Any, layout: Layout) -> Grid:
+    source = data_source(name)
+    if isinstance(data, Index | Values):
+        index = data if isinstance(data, Index) else data.index
+        headings = list(layout.keys if len(layout.keys) == index.width else index.names)
+        columns = index_cells(index, source)
+        if isinstance(data, Values):
+            headings.append("value")
+            columns.append(array_cells(data.to_numpy(), numbered_rows(source)))
+        return _grid(source, headings, columns)
+    if isinstance(data, Table):
+        cells = {heading: c for heading, c in data.cells.items() if isinstance(c, Cells)}
+        return _grid(source, list(cells), list(cells.values()))
+    if is_a(data, "pandas", "DataFrame") or is_a(data, "pandas", "Series"):
+        return _pandas_grid(source, data.to_frame(data.name or "value") if data.ndim == 1 else data)
+    if is_a(data, "polars", "DataFrame") or is_a(data, "polars", "LazyFrame"):
+        return columns_grid(source, data.lazy().collect().to_dict().items())
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return columns_grid(source, [(field, data[field]) for field in data.dtype.names])
+    return plain_grid(source, data, layout.keys)
+
+
+def plain_grid(source: str, data: Any, keys: Sequence[str], noun: str = "row") -> Grid:
+    """A dict of columns, a list of records, or a dict of records by key."""
+    if isinstance(data, Mapping):
+        by_key = keys and data and heading_key(keys[0]) not in (heading_key(str(key)) for key in data)
+        if not by_key or not all(isinstance(record, Mapping) for record in data.values()):
+            return columns_grid(source, data.items(), noun)
+        parts = key_cells(list(data), source, numbered_rows(source, noun=noun))
+        return plain_grid(source, list(data.values()), (), noun)._replace(row_labels=parts)
+    if is_collection(data) and not isinstance(data, np.ndarray):
+        records = [record._asdict() if hasattr(record, "_asdict") else record for record in data]
+        if all(isinstance(record, Mapping) for record in records):
+            headings = dict.fromkeys(chain.from_iterable(records) if records else keys)
+            return columns_grid(source, [(h, [record.get(h) for record in records]) for h in headings], noun)
+    forms = 'give columns by name, as in {"item": ["a", "b"], "cost": [1, 2]}, a list of records, or a frame'
+    raise ModelError(f"{source} has no named columns", None, forms)
+
+
+def columns_grid(source: str, named: Iterable[tuple[Any, Any]], noun: str = "row") -> Grid:
+    headings: list[str] = []
+    columns: list[Cells] = []
+    for key, values in named:
+        heading = spelled(tidy(key))
+        if not is_collection(values) or isinstance(values, Mapping | Set) or getattr(values, "ndim", 1) != 1:
+            raise ModelError(
+                f'in {source}, the column "{heading}" must be a list or an array of one dimension'
+            )
+        headings.append(heading)
+        columns.append(sequence_cells(values, numbered_rows(source, heading, noun)))
+        if columns[-1].size != columns[0].size:
+            sizes = f'"{headings[0]}" has {plural(columns[0].size, "value")} and "{heading}" has {columns[-1].size:,}'
+            raise ModelError(f"the columns of {source} differ in length: {sizes}")
+    return _grid(source, headings, columns)
+
+
+def _pandas_grid(source: str, frame: Any) -> Grid:
+    named = [(name, frame.index.get_level_values(n)) for n, name in enumerate(frame.index.names)]
+    if None in frame.index.names:
+        return columns_grid(source, frame.items())._replace(row_labels=level_cells(frame.index, source))
+    return columns_grid(source, [*(pair for pair in named if pair[0] not in frame.columns), *frame.items()])
+
+
+def _grid(source: str, headings: Sequence[str], columns: Sequence[Cells]) -> Grid:
+    return Grid(
+        source, headings, columns, lambda number: Place(source, "", column_name(headings[number], number))
+    )

@@ -1,0 +1,169 @@
+"""Polars columns. Plain numbers are read in bulk, and everything else once for each distinct cell."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from lpdsl.core.arrays import Array, Bools, Floats, Ints
+from lpdsl.core.labels import Words
+from lpdsl.core.table import Kind
+from lpdsl.data.cells import CODE, INTEGER, CellFault, tidy, tidy_text
+from lpdsl.data.columns import TYPED, ArrayCells, Cells, Locator, ObjectCells, distinct, narrowed
+from lpdsl.data.numerals import EITHER_WAY, Notation, numeral, read_numbers
+
+_GLANCE = 200
+
+
+def series_cells(series: pl.Series, locate: Locator, notation: Notation = TYPED) -> Cells:
+    dtype = series.dtype
+    if dtype == pl.String or isinstance(dtype, pl.Categorical | pl.Enum):
+        return TextCells(series.cast(pl.String), locate, notation)
+    if dtype.is_float() or dtype.is_decimal():
+        return ArrayCells(series.cast(pl.Float64).to_numpy(), locate)
+    if dtype in (pl.Boolean, pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt32) and not series.has_nulls():
+        return ArrayCells(series.to_numpy(), locate)
+    return ObjectCells(len(series), lambda: _distinct(series), locate)
+
+
+def _distinct(series: pl.Series) -> tuple[Sequence[Any], Ints]:
+    if series.dtype.is_nested() or series.dtype in (pl.Object, pl.Null):
+        return distinct(series.to_list())
+    if series.dtype == pl.String:
+        series = series.fill_null("")
+        values = series.unique(maintain_order=True)
+        return values.to_list(), series.cast(pl.Enum(values)).to_physical().to_numpy().astype(np.int64)
+    values = series.drop_nulls().unique().sort()
+    rows = (series.rank("dense") - 1).fill_null(len(values))
+    return [*values.to_list(), None], rows.to_numpy().astype(np.int64)
+
+
+def _first(series: pl.Series, test: Callable[[pl.Series], pl.Series]) -> list[int]:
+    """The first row that passes a test, if any does. One near the top saves the pass over all."""
+    for part in (series.head(_GLANCE), series):
+        if len(rows := test(part).arg_true()):
+            return [rows[0]]
+    return []
+
+
+class TextCells(Cells):
+    def __init__(self, series: pl.Series, locate: Locator, notation: Notation) -> None:
+        super().__init__(len(series), locate)
+        self._series = series
+        self._notation = notation
+        self._by_cell = ObjectCells(len(series), lambda: _distinct(series), locate, notation)
+
+    @cached_property
+    def _is_numeric(self) -> bool:
+        """Whether the column is worth reading in bulk. The result is the same either way."""
+        glance = [numeral(tidy_text(text)) for text in self._series.head(_GLANCE).drop_nulls()]
+        return self.size > _GLANCE and 2 * glance.count(None) <= len(glance)
+
+    @cached_property
+    def _integers(self) -> Ints | None:
+        """The cells, if all that are filled are integers written the plain way."""
+        for part in (self._series.head(_GLANCE), self._series):
+            integers = part.cast(pl.Int64, strict=False)
+            if integers.null_count() != part.null_count():
+                return None
+        # Polars also takes 007 and +7, which sort before "1", and a digit more than a label holds.
+        suspects = self._series.filter((self._series < "1") | (self._series.str.len_bytes() > 18))
+        return integers.fill_null(0).to_numpy() if suspects.str.contains(f"^{INTEGER}$").all() else None
+
+    @cached_property
+    def _plain(self) -> tuple[pl.Series, str, pl.Series]:
+        """The trimmed cells, the decimal mark tried on them, and their values: null where they are not plain."""
+        texts = self._series
+        mark = "," if texts.head(_GLANCE).str.contains(r"^[^.]*,").any() else "."
+        if (
+            mark == "."
+            and (values := texts.cast(pl.Float64, strict=False)).null_count() == texts.null_count()
+        ):
+            return texts, mark, values
+        texts = pointed = texts.str.strip_chars()
+        if mark == ",":
+            pointed = texts.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
+        return texts, mark, pointed.cast(pl.Float64, strict=False)
+
+    @cached_property
+    def _odd_rows(self) -> Ints:
+        texts, _, values = self._plain
+        if values.null_count() == texts.null_count():
+            return np.empty(0, np.int64)
+        return (values.is_null() & texts.is_not_null()).arg_true().to_numpy().astype(np.int64)
+
+    @cached_property
+    def _odd(self) -> ObjectCells:
+        rows = self._odd_rows
+        return ObjectCells(len(rows), lambda: _distinct(self._series.gather(rows)), self.locate)
+
+    @cached_property
+    def present(self) -> Bools | None:  # type: ignore[override]
+        if not self._is_numeric:
+            return self._by_cell.present
+        odd = self._odd.present if self._integers is None else None
+        if odd is None and not self._series.has_nulls():
+            return None
+        filled = self._series.is_not_null().to_numpy(writable=True)
+        if odd is not None:
+            filled[self._odd_rows] = odd
+        return filled
+
+    @cached_property
+    def kind(self) -> Kind:
+        if not self._is_numeric:
+            return self._by_cell.kind
+        if self._integers is not None:
+            return "number"
+        texts, _, values = self._plain
+        if self._odd.kind == "truth" and values.null_count() == self.size:
+            return "truth"
+        if self._odd.kind != "number" or values.is_nan().any() or texts.str.contains(f"^{CODE}$").any():
+            return "label"
+        return "number"
+
+    def _read_numbers(self) -> Array:
+        if not self._is_numeric:
+            return self._by_cell.numbers()
+        if self._integers is not None:
+            return self._integers
+        try:
+            numbers = self._read_in_bulk()
+        except CellFault:
+            numbers = None
+        exact = numbers is not None and (numbers.dtype.kind == "f" or np.abs(numbers).max() < 1 << 53)
+        return numbers if numbers is not None and exact else self._by_cell.numbers()
+
+    def _read_in_bulk(self) -> Array | None:
+        """The numbers, unless the mark that was tried turns out to stand between thousands."""
+        texts, mark, values = self._plain
+        either_way = f"^{EITHER_WAY.format(mark)}$"
+        plain = texts.set(values.is_null(), None) if len(self._odd_rows) else texts
+        # One plain cell of each sort says as much about the column's decimal mark as all of them.
+        sure = _first(
+            plain, lambda part: part.str.contains(mark, literal=True) & ~part.str.contains(either_way)
+        )
+        unsure = (
+            [] if sure and not len(self._odd_rows) else _first(plain, lambda p: p.str.contains(either_way))
+        )
+        odd, odd_rows = _distinct(self._series.gather(self._odd_rows))
+        cells = [*odd, *(texts[row] for row in sure + unsure)]
+        read: Floats = np.array(read_numbers(list(map(tidy, cells)), self._notation), np.float64)
+        if unsure and read[-1] != values[unsure[0]]:
+            return None
+        numbers = values.fill_null(0).to_numpy(writable=bool(len(odd)))
+        if len(odd):
+            numbers[self._odd_rows] = read[odd_rows]
+        return narrowed(numbers)
+
+    def labels(self, words: Words) -> Ints:
+        if self._is_numeric and self._integers is not None:
+            return self._integers
+        return self._by_cell.labels(words)
+
+    def written(self, row: int) -> str:
+        return tidy_text(self._series[int(row)] or "")

@@ -1,0 +1,135 @@
+"""Tables and sets from any source."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from lpdsl.core.arrays import Array, Bools, Ints
+from lpdsl.core.errors import ModelError, closest, plural
+from lpdsl.core.index import Factor, Index
+from lpdsl.core.labels import Words
+from lpdsl.core.table import Column, Kind, Table, heading_key
+from lpdsl.core.values import Values
+from lpdsl.data.columns import Cells, KeyCells, Place
+from lpdsl.data.grid import Grid, Layout
+from lpdsl.data.keys import Members, distinct_keys, key_codes
+from lpdsl.data.objects import data_source, is_a, is_collection, is_frame, member_cells
+from lpdsl.data.sources import FileSource, is_written, open_grid
+
+
+def load_table(name: str, source: Any, keys: Sequence[tuple[str, Index | None]], words: Words) -> Table:
+    """A table with these key columns, each checked against its set if it has one."""
+    names = [key for key, _ in keys]
+    grid = open_grid(name, source, Layout(names))
+    default_index = is_a(getattr(source, "index", None), "pandas", "RangeIndex")
+    grid = grid if default_index else _with_row_labels(grid, names)
+    cells = _by_heading(grid)
+    if not keys:
+        return Table(name, Index([Factor([np.arange(1, grid.size + 1)])], words, ["row"]), cells)
+    numbers = [_key_column(grid, key) for key in names]
+    columns, codes = [grid.columns[number] for number in numbers], []
+    for (key, members), number, column in zip(keys, numbers, columns, strict=True):
+        if members is None:
+            codes.append(key_codes(column, words))
+        else:
+            factor = members.using(words).factors[0]
+            allowed = Members(factor.columns[0], factor.lookup, words)
+            codes.append(allowed.require(column, f"the set that `{key}` of {name} must come from"))
+        cells[grid.headings[number]] = KeyCells(column, codes[-1], words)
+    return Table(name, Index([distinct_keys(columns, codes, words)], words, names), cells)
+
+
+def read_table(source: Any, keys: Sequence[str] = ()) -> Table:
+    """A table from a file or from Python data, read as a model's `table` is.
+
+    `keys` names the key columns; without any, the rows are numbered from 1.
+    """
+    path = source.path if isinstance(source, FileSource) else source
+    name = str(path) if is_written(source) else "table"
+    return load_table(
+        name, source, [(key, None) for key in ([keys] if isinstance(keys, str) else keys)], Words()
+    )
+
+
+def load_set(name: str, source: Any, words: Words) -> Index:
+    """A set with a member for each row or item. Several columns make tuples."""
+    if isinstance(source, Index | Table | Values):
+        return (source if isinstance(source, Index) else source.index).using(words)
+    names: Sequence[str] = ()
+    if is_written(source) or is_frame(source):
+        grid = open_grid(name, source, Layout())
+        columns, names = grid.columns, [heading_key(heading) for heading in grid.headings]
+    elif is_collection(source):
+        columns = member_cells(data_source(name), source)
+    else:
+        raise ModelError(f"`{name}` is a set, so its data must be a list of labels or tuples, not {source!r}")
+    if not columns:
+        return Index.of([], words=words)
+    codes = [key_codes(column, words) for column in columns]
+    return Index([distinct_keys(columns, codes, words, "a set lists each member once")], words, names)
+
+
+def _with_row_labels(grid: Grid, keys: Sequence[str]) -> Grid:
+    """Unnamed row labels are the keys that have no column."""
+    headings = set(map(heading_key, grid.headings))
+    lacking = [key for key in keys if heading_key(key) not in headings]
+    if not lacking or len(lacking) != len(grid.row_labels):
+        return grid
+    # Integers may be mere row numbers, left over from a filter, and the key's name merely misspelt.
+    if grid.row_labels[0].kind == "number" and any(closest(key, headings) for key in lacking):
+        return grid
+    return grid._replace(headings=[*grid.headings, *lacking], columns=[*grid.columns, *grid.row_labels])
+
+
+def _key_column(grid: Grid, key: str) -> int:
+    numbers = [n for n, heading in enumerate(grid.headings) if heading_key(heading) == heading_key(key)]
+    exact = [number for number in numbers if grid.headings[number] == key]
+    if len(exact or numbers) == 1:
+        return (exact or numbers)[0]
+    if numbers:
+        raise grid.locate(numbers[1]).fault(f"{plural(len(numbers), 'column')} are headed `{key}`")
+    headings = [heading for heading in grid.headings if heading]
+    near = closest(key, headings)
+    listed = ", ".join(f'"{heading}"' for heading in headings[:20]) + (", ..." if len(headings) > 20 else "")
+    raise ModelError(
+        f"{grid.source} has no column `{key}`",
+        grid.locate(grid.headings.index(near) if near else 0).span if headings else None,
+        near and f"did you mean `{heading_key(near)}`?",
+        f"its columns are {listed}" if headings else "it has no columns",
+    )
+
+
+def _by_heading(grid: Grid) -> dict[str, Column]:
+    cells: dict[str, Column] = {}
+    for number, (heading, column) in enumerate(zip(grid.headings, grid.columns, strict=True)):
+        if heading:
+            cells[heading] = _Repeated(heading, grid.locate(number)) if heading in cells else column
+    return cells
+
+
+class _Repeated(Cells):
+    """Stands for columns that share a heading, which is a fault only if the model uses them."""
+
+    def __init__(self, heading: str, place: Place) -> None:
+        super().__init__(0, lambda row: place)
+        self._fault = place.fault(f'more than one column is headed "{heading}"', "rename all but one")
+
+    @property
+    def present(self) -> Bools | None:  # type: ignore[override]
+        raise self._fault
+
+    @property
+    def kind(self) -> Kind:
+        raise self._fault
+
+    def _read_numbers(self) -> Array:
+        raise self._fault
+
+    def labels(self, words: Words) -> Ints:
+        raise self._fault
+
+    def written(self, row: int) -> str:
+        raise self._fault
