@@ -1,0 +1,3 @@
+from lpdsl.cli import main
+
+main(prog_name="lpdsl")

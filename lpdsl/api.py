@@ -1,0 +1,239 @@
+"""The Python API: `compile`, `load` and `solve`."""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+import time
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+from lpdsl.core.errors import ModelError, ModelWarning
+from lpdsl.core.problem import Call, Problem
+from lpdsl.core.solution import Options, Progress, Solution
+from lpdsl.reports.interrupts import catching_interrupt
+from lpdsl.reports.result import Result
+
+#: A path, a `Problem`, or a Pyomo model.
+Model: TypeAlias = Any
+Data: TypeAlias = Mapping[str, Any]
+
+_MATRIX_FORMATS = (".mps", ".lp", ".gz")
+_FILE_NAME = re.compile(r'"([^"\n]*\.[A-Za-z]\w*)"')
+
+
+class Opened(NamedTuple):
+    """A compiled model, with what is known of where it came from."""
+
+    problem: Problem
+    seconds: float
+    #: The files that were named for it.
+    files: tuple[Path, ...] = ()
+    #: Puts a solution back into a Pyomo model.
+    load: Callable[[Solution], Any] | None = None
+
+
+class Plan(NamedTuple):
+    """How to solve, beyond what the model itself says."""
+
+    method: Call | None = None
+    transforms: tuple[Call, ...] = ()
+    solver: str | None = None
+
+    @classmethod
+    def of(
+        cls,
+        method: str | Call | None = None,
+        transform: str | Call | Sequence[str | Call] = (),
+        solver: str | None = None,
+        prefix: str = "",
+    ) -> Plan:
+        """From calls as the language writes them. Messages cite each as `prefix` and its keyword."""
+        transforms = [transform] if isinstance(transform, str | Call) else transform or ()
+        return cls(
+            None if method is None else _call(method, f"{prefix}method"),
+            tuple(_call(call, f"{prefix}transform") for call in transforms),
+            solver,
+        )
+
+
+def compile(model: Model = None, data: Data | None = None, *, text: str | None = None) -> Problem:
+    """A model as named arrays.
+
+    `model` is the path of a `.lpm`, `.mps` or `.lp` file, or a Pyomo model; or give `.lpm` source as `text`.
+    `data` supplies or overrides sets, tables and params by name.
+    """
+    return _open_and_warn(model, data, text).problem
+
+
+def load(model: Model = None, data: Data | None = None, *, text: str | None = None) -> Any:
+    """A model as a Pyomo `ConcreteModel`, with named, indexed components. The arguments are `compile`'s."""
+    return _open_and_warn(model, data, text).problem.to_pyomo()
+
+
+def solve(
+    model: Model = None,
+    data: Data | None = None,
+    *,
+    text: str | None = None,
+    method: str | Call | None = None,
+    transform: str | Call | Sequence[str | Call] = (),
+    solver: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    time_limit: float | None = None,
+    gap: float | None = None,
+    threads: int | None = None,
+    sensitivity: bool = False,
+    output: str | os.PathLike[str] | None = None,
+    progress: Callable[[Progress], None] | None = None,
+) -> Result:
+    """Solves a path, a `Problem` or a Pyomo model, into which it loads the values and duals.
+
+    The keywords are the options of `lpdsl solve`; `options` is `--option`, and `progress` is called now and
+    then with the objective and bound. An infeasible or unbounded model is a status, not an error.
+    """
+    limits = make_options(time_limit, gap, threads, options)
+    if progress is not None:
+        limits.report = progress
+    plan = Plan.of(method, transform, solver)
+    opened = _open_and_warn(model, data, text)
+    if output is not None:
+        check_output(opened, plan, Path(output))
+    with catching_interrupt(limits.interrupted):
+        result = run(opened, plan, limits)
+    if limits.interrupted.is_set():
+        # With nothing to salvage, Ctrl-C must stop a loop of solves as it stops any other Python.
+        if result.status not in ("feasible", "approximate"):
+            raise KeyboardInterrupt
+        warnings.warn(ModelWarning("interrupted: this is the best solution so far"), stacklevel=2)
+    if sensitivity:
+        result.add_ranges()
+    if output is not None:
+        result.write(output)
+    return result
+
+
+def open_model(model: Model, data: Data | None = None, text: str | None = None) -> Opened:
+    """Compiles any kind of model, and leaves its warnings in the problem."""
+    started = time.perf_counter()
+    if (model is None) == (text is None):
+        raise TypeError("give either a model or `text`")
+    if data is not None and not isinstance(data, Mapping):
+        raise TypeError(f"`data` must map names to values, but it is a {type(data).__name__}")
+    files = [Path(value) for value in (data or {}).values() if isinstance(value, str | os.PathLike)]
+    load_back = None
+    if text is not None:
+        from lpdsl.compiler import compile_text
+
+        problem = compile_text(text, data)
+    elif isinstance(model, str | os.PathLike):
+        files.append(Path(model))
+        problem = _read(files[-1], data)
+    elif isinstance(model, Problem):
+        _refuse_data(data, "a compiled problem")
+        problem = model
+    elif hasattr(model, "component_objects"):
+        from lpdsl.bridge.from_pyomo import from_pyomo
+
+        _refuse_data(data, "a Pyomo model")
+        imported = from_pyomo(model)
+        problem, load_back = imported.problem, imported.load
+    else:
+        raise TypeError(f"a model is a path, a Problem or a Pyomo model, not a {type(model).__name__}")
+    return Opened(problem, time.perf_counter() - started, tuple(files), load_back)
+
+
+def make_options(
+    time_limit: float | None, gap: float | None, threads: int | None, solver_options: Mapping[str, Any] | None
+) -> Options:
+    """The limits of a solve, checked, with defaults in place of `None`."""
+    for name, value in (("time_limit", time_limit), ("gap", gap), ("threads", threads)):
+        least = int(name == "threads")
+        if value is not None and not value >= least:
+            raise ModelError(f"`{name}` must be at least {least}, not {value}")
+    return Options(
+        math.inf if time_limit is None else float(time_limit),
+        Options.gap if gap is None else float(gap),
+        None if threads is None else int(threads),
+        dict(solver_options or {}),
+    )
+
+
+def run(opened: Opened, plan: Plan, options: Options) -> Result:
+    """Solves a compiled model. The time limit starts now."""
+    from lpdsl.plugin import pipeline
+
+    options.started = time.monotonic()
+    problem = opened.problem
+    solution = pipeline.run(
+        problem, options, method=plan.method, transforms=plan.transforms, solver=plan.solver
+    )
+    seconds = {"compile": opened.seconds, "solve": time.monotonic() - options.started}
+    if opened.load is not None:
+        opened.load(solution)
+    return Result(problem, solution, options, seconds=seconds, inputs=input_files(opened, plan))
+
+
+def input_files(opened: Opened, plan: Plan) -> list[Path]:
+    """The files that a solve may read, which no output may replace."""
+    problem = opened.problem
+    files = [*opened.files, *map(Path, getattr(problem, "inputs", ()))]
+    for source in {part.span.source for part in (*problem.variables[:1], *problem.blocks) if part.span}:
+        files += [Path(source.path).parent / name for name in set(_FILE_NAME.findall(source.text))]
+    for call in (*plan.transforms, *filter(None, [plan.method])):
+        files += [Path(call.folder, a.value) for a in call.arguments if isinstance(a.value, str)]
+    # The working folder may change before the result is written.
+    return [file.absolute() for file in files]
+
+
+def check_output(opened: Opened, plan: Plan, path: Path) -> None:
+    """Refuses now what would make writing the results fail after a long solve."""
+    from lpdsl.reports.output import check_result_path
+
+    check_result_path(path, opened.problem, input_files(opened, plan))
+
+
+def _read(path: Path, data: Data | None) -> Problem:
+    if "\n" in str(path):
+        raise ModelError("this is the text of a model, not a path", None, "pass it as `text=...`")
+    if path.suffix.lower() in _MATRIX_FORMATS and not path.name.lower().endswith(".lpm.gz"):
+        from lpdsl.files import read_problem
+
+        _refuse_data(data, path.name)
+        return read_problem(path)
+    from lpdsl.compiler import compile_file
+
+    return compile_file(path, data)
+
+
+def _refuse_data(data: Data | None, what: str) -> None:
+    if data:
+        raise ModelError(
+            f"cannot set `{next(iter(data))}`: {what} takes no data", None, "only a .lpm model does"
+        )
+
+
+def _call(call: str | Call, origin: str) -> Call:
+    if isinstance(call, Call):
+        return call
+    if not isinstance(call, str):
+        raise TypeError(
+            f"`{origin}` takes a call as text, such as 'name(a = 1)', not a {type(call).__name__}"
+        )
+    if call.isidentifier():
+        return Call(call)
+    from lpdsl.compiler import compile_call
+
+    return compile_call(call, origin)
+
+
+def _open_and_warn(model: Model, data: Data | None, text: str | None) -> Opened:
+    opened = open_model(model, data, text)
+    # A `Problem` that is passed in gave its warnings when it was compiled.
+    if opened.problem is not model:
+        for warning in opened.problem.warnings:
+            warnings.warn(warning, stacklevel=3)
+    return opened

@@ -1,0 +1,66 @@
+"""The group of commands: it finds plugins' commands, and turns every fault into a message and an exit code."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from lpdsl.cli import console
+from lpdsl.core.errors import ModelError, did_you_mean
+
+FAULT = 1
+INTERRUPTED = 130
+
+
+class App(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        console.prepare()
+        # Taken out here, `--debug` works anywhere on the line, and for plugins' commands too.
+        end = args.index("--") if "--" in args else len(args)
+        ctx.meta["debug"] = "--debug" in args[:end]
+        return super().parse_args(ctx, [arg for arg in args[:end] if arg != "--debug"] + args[end:])
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in self.commands:
+            return self.commands[cmd_name]
+        from lpdsl.plugin import registry
+
+        added = registry.commands()
+        if cmd_name in added or ctx.resilient_parsing:
+            return added.get(cmd_name)
+        if cmd_name.lower().endswith((".lpm", ".mps", ".lp", ".gz")):
+            hints = [f"did you mean `lpdsl solve {cmd_name}`?"]
+        else:
+            hints = [did_you_mean(cmd_name, [*self.commands, *added]) or ""]
+        raise click.UsageError("\n".join([f"No such command {cmd_name!r}.", *filter(None, hints)]), ctx)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.Abort, click.exceptions.Exit):
+            raise
+        except BrokenPipeError:
+            console.discard_output()
+            ctx.exit(0)
+        except KeyboardInterrupt:
+            console.complain("error", "interrupted")
+            ctx.exit(INTERRUPTED)
+        except Exception as fault:
+            if ctx.meta["debug"]:
+                raise
+            console.complain("error", _described(fault))
+            ctx.exit(FAULT)
+
+
+def _described(fault: Exception) -> str:
+    if isinstance(fault, ModelError):
+        return str(fault)
+    if isinstance(fault, MemoryError):
+        return "out of memory\n  = `lpdsl check` gives the size of each declaration"
+    if isinstance(fault, OSError) and fault.strerror:
+        return f"{fault.filename}: {fault.strerror}" if fault.filename else fault.strerror
+    return f"unexpected {type(fault).__name__}: {fault}\n  = run again with --debug to see where it arose"

@@ -1,0 +1,68 @@
+"""The commands that compile a model and do not solve it: `check`, `show` and `export`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from lpdsl.cli import console
+from lpdsl.cli.options import Pairs, all_option, model_options, opened, transform_option
+
+
+@click.command(short_help="Compile a model and print its sizes.")
+@model_options
+@click.option("--json", "as_json", is_flag=True, help="Print the sizes as one JSON object.")
+@all_option
+def check(file: Path, settings: Pairs, data: Pairs, as_json: bool, everything: bool) -> None:
+    """Compile a model without solving it, and print each declaration's size and range of coefficients."""
+    import json
+
+    from lpdsl.reports.sizes import size_report, sizes
+
+    problem = opened(file, settings, data).problem
+    if as_json:
+        console.write([json.dumps(sizes(problem), allow_nan=False), "\n"])
+    else:
+        console.say(size_report(problem, everything))
+
+
+@click.command(short_help="Print constraints expanded with their data.")
+@model_options
+@click.argument("name", required=False)
+@transform_option
+@all_option
+def show(
+    file: Path, settings: Pairs, data: Pairs, name: str | None, transform: tuple[str, ...], everything: bool
+) -> None:
+    """Print a model expanded with its data: all of it, the declaration NAME, or one member.
+
+    A member is written as in the model, such as 'supply["Seattle"]'. A * stands for any label.
+    """
+    from lpdsl.api import Plan
+    from lpdsl.plugin.pipeline import transformed
+    from lpdsl.reports.expanded import expanded
+
+    plan = Plan.of(transform=transform, prefix="--")
+    problem = opened(file, settings, data).problem
+    console.say(expanded(transformed(problem, plan.transforms) if transform else problem, name, everything))
+
+
+@click.command(short_help="Write a model as an MPS or LP file.")
+@model_options
+@click.argument("out", type=click.Path(path_type=Path, readable=False))
+@transform_option
+def export(file: Path, settings: Pairs, data: Pairs, out: Path, transform: tuple[str, ...]) -> None:
+    """Write a model, after any transforms, to OUT: a .mps or .lp file, which may end in .gz."""
+    from lpdsl.api import Plan, input_files
+    from lpdsl.files import write_problem
+    from lpdsl.plugin.pipeline import transformed
+    from lpdsl.reports.output import check_writable
+
+    plan = Plan.of(transform=transform, prefix="--")
+    model = opened(file, settings, data)
+    check_writable(out, input_files(model, plan))
+    problem = transformed(model.problem, plan.transforms)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    write_problem(problem, out)
+    console.complain("wrote", str(out))

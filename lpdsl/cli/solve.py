@@ -1,0 +1,103 @@
+"""`lpdsl solve`."""
+
+from __future__ import annotations
+
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from lpdsl.cli import console
+from lpdsl.cli.options import Pairs, all_option, model_options, opened, solver_options
+
+if TYPE_CHECKING:
+    from lpdsl.reports.result import Result
+
+EXIT_CODES = {"optimal": 0, "feasible": 0, "approximate": 0, "infeasible": 3, "unbounded": 4, "unknown": 5}
+
+
+@click.command(short_help="Solve a model and print the result.")
+@model_options
+@solver_options
+@click.option("--sensitivity", is_flag=True, help="Add duals, reduced costs, slacks and their ranges.")
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(readable=False),
+    metavar="PATH",
+    help="Save every value: a .xlsx or .json file, or a folder of CSV files.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
+@all_option
+@click.pass_context
+def solve(
+    ctx: click.Context,
+    /,
+    file: Path,
+    settings: Pairs,
+    data: Pairs,
+    method: str | None,
+    transform: tuple[str, ...],
+    solver: str | None,
+    options: dict[str, Any],
+    time_limit: float | None,
+    gap: float | None,
+    threads: int | None,
+    sensitivity: bool,
+    output: str | None,
+    as_json: bool,
+    everything: bool,
+) -> None:
+    """Solve a .lpm, .mps or .lp file and print the result.
+
+    Ctrl-C stops the solve and reports the best solution so far.
+
+    Exit codes: 0 solved, 1 a fault in the model or data, 2 a wrong command line, 3 infeasible, 4 unbounded,
+    5 stopped with no solution.
+    """
+    from lpdsl import api
+    from lpdsl.cli.progress import Watch
+    from lpdsl.reports.interrupts import catching_interrupt
+
+    if output is not None and output.strip() in ("", "-"):
+        raise click.BadParameter("name a file or folder; --json prints the result", param_hint="--output")
+    target = None if output is None else Path(output).expanduser()
+    limits = api.make_options(time_limit, gap, threads, options)
+    plan = api.Plan.of(method, transform, solver, "--")
+    model = opened(file, settings, data)
+    if target is not None:
+        api.check_output(model, plan, target)
+    with (
+        catching_interrupt(limits.interrupted),
+        console.results_only(),
+        Watch(limits, model.problem) as watch,
+    ):
+        result = api.run(model, plan, limits)
+        if sensitivity:
+            watch.doing("computing ranges")
+            result.add_ranges()
+        if result.status in ("infeasible", "unbounded"):
+            watch.doing(f"{result.status}; looking for the cause")
+            result.explain()
+    # Printing first keeps the answer of a long solve if the disk turns out to be full.
+    if as_json:
+        from lpdsl.reports.as_json import pieces
+
+        console.write(chain(pieces(result), "\n"))
+    else:
+        _print_report(result, everything)
+    if target is not None:
+        result.write(target)
+        console.complain("wrote", str(target))
+    ctx.exit(EXIT_CODES[result.status])
+
+
+def _print_report(result: Result, everything: bool) -> None:
+    from lpdsl.reports.as_text import SCREEN, report
+
+    hint = "--all prints every row; --output PATH saves them."
+    height = None if everything else SCREEN
+    console.say(report(result, width=console.width(), height=height, how_to_see_all=hint))
+    if result.status in ("infeasible", "unbounded"):
+        console.say(["", *result.diagnosis.lines()])

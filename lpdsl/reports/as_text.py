@@ -1,0 +1,207 @@
+"""A result as text that fits a screen: the status, the objective, and the nonzero values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from lpdsl.core.arrays import Array
+from lpdsl.core.errors import plural
+from lpdsl.core.index import Index
+from lpdsl.reports.layout import (
+    Line,
+    decimal,
+    label,
+    left,
+    number,
+    printable,
+    shortened,
+    side_by_side,
+    width_of,
+)
+from lpdsl.reports.sections import Section
+
+if TYPE_CHECKING:
+    from lpdsl.reports.result import Result
+
+#: Lines for the tables of one screen.
+SCREEN = 36
+#: A title, headings, a line on what is left out, and a blank line.
+_FRAME = 4
+_FEWEST_ROWS = 3
+_LARGEST_MATRIX = 40
+#: Solvers leave values this small where they mean zero.
+_NOISE = 1e-9
+_STYLES: dict[str, Literal["good", "doubtful"]] = {
+    "optimal": "good",
+    "feasible": "doubtful",
+    "approximate": "doubtful",
+}
+
+
+def report(
+    result: Result,
+    *,
+    width: int = 100,
+    height: int | None = SCREEN,
+    how_to_see_all: str = "result[name] has every value.",
+) -> Iterator[Line]:
+    """The report, with its tables cut to about `height` lines; `None` cuts nothing."""
+    yield from headline(result)
+    if not result.has_solution:
+        return
+    shown = [s for s in result.sections("variables", "outputs") if not _is_objective(s, result)]
+    tables, zero = _nonzero_tables(shown, width)
+    shares = _shares([table.length for table in tables], height)
+    for table, share in zip(tables, shares, strict=False):
+        yield Line()
+        yield from table.lines(share)
+    closing = [f"Zero: {_listed(zero, width)}"] if zero else []
+    if dropped := [table.title for table in tables[len(shares) :]]:
+        closing.append(f"Not shown: {_listed(dropped, width)}")
+    if dropped or any(share < table.length for table, share in zip(tables, shares, strict=False)):
+        closing.append(how_to_see_all)
+    if closing:
+        yield Line()
+        yield from (Line(text, "faint") for text in closing)
+    if result.sensitivity is not None:
+        from lpdsl.explain.text import sensitivity_lines
+
+        # The headline has its notes.
+        yield from map(Line, ["", *sensitivity_lines(result.sensitivity._replace(notes=()), height)])
+
+
+def headline(result: Result) -> Iterator[Line]:
+    """The status, and the figures that qualify it."""
+    yield Line(f"status: {result.status}", _STYLES.get(result.status, "bad"))
+    if result.objective is not None and (result.objective_name or result.objective):
+        goal = f"{'maximize' if result.maximize else 'minimize'} {printable(result.objective_name)}"
+        yield Line(f"objective: {number(result.objective, 10)} ({goal.rstrip()})", "heading")
+    if result.status != "optimal" and result.bound is not None:
+        gap = "" if result.gap is None else f" (gap {number(100 * result.gap, 3)}%)"
+        yield Line(f"bound: {number(result.bound, 10)}{gap}")
+    if result.status == "approximate" and result.violation is not None:
+        yield Line(f"violation: {number(result.violation, 3)}")
+    yield from (Line(f"note: {printable(note)}") for note in result.notes)
+
+
+class _Table:
+    """A section as a list, or as a matrix where one is given and there is room for all of it."""
+
+    def __init__(self, section: Section, omitted: int = 0, matrix: list[str] | None = None) -> None:
+        self.section = section
+        self.omitted = omitted
+        self.matrix = matrix
+        self.title = printable(section.name)
+        self.length = len(matrix) - 1 if matrix else section.height
+
+    def lines(self, room: int) -> Iterator[Line]:
+        section = self.section
+        if self.matrix and room >= self.length:
+            yield Line(self.title, "heading")
+            yield from map(Line, self.matrix)
+            return
+        counts = f" ({section.height:,} of {section.keys.size:,} nonzero)" if self.omitted else ""
+        if self.title:
+            yield Line(self.title + counts, "heading")
+        part = section.take(np.arange(min(room, section.height)))
+        headed = part.keys.width > 1 and any(part.keys.names)
+        columns = [
+            _column(printable(name) if headed else None, labels)
+            for name, labels in zip(part.keys.names, part.keys.labels(part.positions), strict=True)
+        ]
+        columns.append(_column("" if headed else None, part.fields["value"]))
+        rows = side_by_side(columns, "  " if self.title else "")
+        yield from (Line(row, "faint" if headed and not at else "") for at, row in enumerate(rows))
+        if part.height < section.height:
+            yield Line(f"  ... and {section.height - part.height:,} more", "faint")
+
+
+def _column(heading: str | None, cells: Array) -> list[str]:
+    texts = list(map(label, cells.tolist()))
+    return decimal(heading, texts) if cells.dtype.kind in "iuf" else left(heading, shortened(texts))
+
+
+def _is_objective(section: Section, result: Result) -> bool:
+    return section.kind == "outputs" and section.name == result.objective_name
+
+
+def _nonzero_tables(sections: Sequence[Section], width: int) -> tuple[list[_Table], list[str]]:
+    """A table for each section with a nonzero value, and the names of the other sections."""
+    numbers = [s.fields["value"] for s in sections if s.kind == "variables"]
+    largest = max((np.abs(cells).max(initial=0) for cells in numbers if cells.dtype.kind == "f"), default=1)
+    noise = _NOISE * min(1.0, float(largest))
+    kept, zero = [], []
+    for section in sections:
+        cells = section.fields["value"]
+        # Among labels and truth values, 0 and false are answers like any other.
+        nonzero = ~(np.abs(cells) <= noise) if cells.dtype.kind == "f" else np.ones(len(cells), bool)
+        if nonzero.any():
+            kept.append(section._replace(fields={"value": cells}).take(np.flatnonzero(nonzero)))
+        elif section.keys.size:
+            zero.append(printable(section.name))
+    tables = [_Table(s, s.keys.size - s.height, _matrix(s, width)) for s in _gathered(kept)]
+    return tables, zero
+
+
+def _gathered(sections: Sequence[Section]) -> list[Section]:
+    """The sections, with all the scalars first, in one table without a title."""
+    scalars = {section.name: section.fields["value"] for section in sections if not section.keys.width}
+    indexed = [section for section in sections if section.keys.width]
+    if not scalars:
+        return indexed
+    numeric = all(cells.dtype.kind in "iuf" for cells in scalars.values())
+    values = np.concatenate(list(scalars.values()), dtype=None if numeric else object)
+    return [Section("", "variables", Index.of(scalars), {"value": values}), *indexed]
+
+
+def _matrix(section: Section, width: int) -> list[str] | None:
+    """A two-index section as rows and columns, if it is small enough to read that way."""
+    keys, cells = section.keys, section.fields["value"]
+    if keys.width != 2 or len(keys.factors) != 2 or cells.dtype.kind not in "iuf":
+        return None
+    if section.height > _LARGEST_MATRIX**2:
+        return None
+    parts = keys.parts(section.positions)
+    every = [np.arange(min(factor.size, _LARGEST_MATRIX + 1)) for factor in keys.factors]
+    used = [np.flatnonzero(np.bincount(part)) for part in parts]
+    for members in (every, used):
+        shape = tuple(map(len, members))
+        # A matrix that is nearly all dots, or taller than the list, is harder to read than the list.
+        if max(shape) > _LARGEST_MATRIX or shape[0] * shape[1] > max(12 * section.height, 24):
+            continue
+        grid = np.full(shape, ".", object)
+        grid[tuple(map(np.searchsorted, members, parts))] = list(map(label, cells.tolist()))
+        down, across = (
+            shortened([label(keys.words.label(code)) for code in factor.columns[0][chosen].tolist()])
+            for factor, chosen in zip(keys.factors, members, strict=True)
+        )
+        for rows, headings, columns in ((down, across, grid.T), (across, down, grid)):
+            lines = side_by_side([left("", rows), *map(decimal, headings, columns.tolist())])
+            if max(map(width_of, lines)) <= width:
+                return lines
+    return None
+
+
+def _shares(lengths: Sequence[int], height: int | None) -> list[int]:
+    """How many rows to show of each of the first tables. Short tables leave their room to longer ones."""
+    if height is None:
+        return list(lengths)
+    least = np.cumsum([min(length, _FEWEST_ROWS) + _FRAME - 2 for length in lengths])
+    lengths = lengths[: max(1, int(np.searchsorted(least, height, "right")))]
+    for share in range(max(height, _FEWEST_ROWS), _FEWEST_ROWS, -1):
+        if sum(min(length, share) + _FRAME - 1 - (length <= share) for length in lengths) <= height:
+            break
+    else:
+        share = _FEWEST_ROWS
+    # "... and 1 more" takes as much room as the row itself.
+    return [length if length <= share + 1 else share for length in lengths]
+
+
+def _listed(names: Sequence[str], width: int) -> str:
+    ends = np.cumsum([len(name) + 2 for name in names])
+    count = max(1, int(np.searchsorted(ends, width - 30, "right")))
+    rest = f" and {plural(len(names) - count, 'other')}" if count < len(names) else ""
+    return ", ".join(names[:count]) + rest

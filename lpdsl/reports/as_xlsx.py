@@ -1,0 +1,101 @@
+"""A result as an Excel workbook: a summary, then a sheet for each declaration."""
+
+from __future__ import annotations
+
+import datetime
+import math
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import xlsxwriter
+from xlsxwriter.exceptions import FileCreateError
+
+from lpdsl.core.arrays import Array
+from lpdsl.core.errors import ModelError
+from lpdsl.reports.sheets import SUMMARY, Namer, summary_rows, tables
+
+if TYPE_CHECKING:
+    from lpdsl.reports.result import Result
+
+#: Excel's limits. A longer table goes on in further sheets.
+SHEET_ROWS = 1_048_576 - 1
+_NAME_BYTES = 2 * 31
+_LONGEST_TEXT = 32_767
+_LARGEST_EXACT_INTEGER = 10**15 - 1
+#: Excel miscounts the days before this one.
+_FIRST_DATE = datetime.date(1900, 3, 1)
+#: Streaming keeps a file open for each sheet.
+_MOST_STREAMED_SHEETS = 200
+
+
+def write_workbook(result: Result, path: Path) -> None:
+    namer = Namer(_NAME_BYTES, "utf-16-le", ["history"])
+    parts = [(namer(s.name), part) for s in tables(result) for part in s.chunks(SHEET_ROWS)]
+    renamed = [(f"sheet {sheet}", part.name) for sheet, part in parts if sheet != part.name]
+    with tempfile.TemporaryDirectory() as scratch:
+        streamed = len(parts) <= _MOST_STREAMED_SHEETS
+        book = _Book(path, {"constant_memory": streamed, "tmpdir": scratch, "use_zip64": True})
+        items, values = zip(*summary_rows(result), *renamed, strict=True)
+        book.add(SUMMARY, {"item": np.array(items, object), "value": np.array(values, object)})
+        for sheet, part in parts:
+            book.add(sheet, part.columns())
+        book.close()
+
+
+class _Book:
+    def __init__(self, path: Path, options: dict[str, Any]) -> None:
+        self._book = xlsxwriter.Workbook(str(path), options)
+        self._bold = self._book.add_format({"bold": True, "bottom": 1})
+        self._date = self._book.add_format({"num_format": "yyyy-mm-dd"})
+        # In a cell formatted as text, `007` and `=1+1` stay so even after the user edits it.
+        self._text = self._book.add_format({"num_format": "@"})
+
+    def add(self, name: str, columns: dict[str, Array]) -> None:
+        sheet = self._book.add_worksheet(name)
+        sheet.freeze_panes(1, 0)
+        for at, (heading, cells) in enumerate(columns.items()):
+            sheet.set_column(at, at, _width(heading, cells))
+            sheet.write_string(0, at, heading, self._bold)
+        writers = list(enumerate(self._writer(sheet, cells) for cells in columns.values()))
+        for row, cells in enumerate(zip(*(cells.tolist() for cells in columns.values()), strict=True), 1):
+            for at, write in writers:
+                write(row, at, cells[at])
+
+    def close(self) -> None:
+        try:
+            self._book.close()
+        except FileCreateError as fault:
+            raise fault.args[0] from None
+
+    def _writer(self, sheet: Any, cells: Array) -> Callable[[int, int, Any], None]:
+        def write(row: int, column: int, value: Any) -> None:
+            if isinstance(value, str):
+                if len(value) > _LONGEST_TEXT:
+                    message = f'the label "{value[:30]}..." is longer than a cell of a workbook can be'
+                    raise ModelError(message, None, "write CSV or JSON")
+                sheet.write_string(row, column, value, self._text)
+            elif isinstance(value, bool):
+                sheet.write_boolean(row, column, value)
+            elif _is_number(value):
+                sheet.write_number(row, column, value)
+            elif type(value) is datetime.date and value >= _FIRST_DATE:
+                sheet.write_datetime(row, column, value, self._date)
+            elif value is not None and value == value:
+                write(row, column, str(value))
+
+        numbers = cells.dtype.kind in "iuf" and bool((np.abs(cells) <= _LARGEST_EXACT_INTEGER).all())
+        return sheet.write_number if numbers else write
+
+
+def _is_number(value: Any) -> bool:
+    if isinstance(value, int):
+        return abs(value) <= _LARGEST_EXACT_INTEGER
+    return isinstance(value, float) and math.isfinite(value)
+
+
+def _width(heading: str, cells: Array) -> int:
+    texts: Sequence[Any] = cells[:100].tolist() if cells.dtype == object else ()
+    return min(60, max(10, len(heading), *(len(str(text)) for text in texts)) + 2)

@@ -1,0 +1,169 @@
+"""The explanation of an infeasible or unbounded result, computed when first asked for and kept as plain data."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import time
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lpdsl.core.errors import ModelError
+from lpdsl.core.labels import Label, show_key
+from lpdsl.core.problem import Declaration, Problem
+from lpdsl.core.solution import Options, Status
+
+#: Seconds for each search where the user set no time limit. A search that is cut short says so.
+_DEFAULT_SECONDS = 60.0
+#: What a search gets even where the solve used all of the time limit.
+_FEWEST_SECONDS = 1.0
+
+
+class Member(NamedTuple):
+    """A constraint, or a variable's bound or integrality, by name and key."""
+
+    name: str
+    key: tuple[Label, ...]
+    #: "constraint", "lower", "upper" or "integer"; in a runaway, "variable".
+    kind: str
+    line: int | None
+    #: In a relaxation, what to add to the limit; in a runaway, the step.
+    amount: float | None = None
+
+    def __str__(self) -> str:
+        return f"{self.name}[{show_key(self.key)}]" if self.key else self.name
+
+    def to_json(self) -> dict[str, Any]:
+        record = {"name": self.name, "index": self.key, "kind": self.kind, "line": self.line}
+        if self.amount is None:
+            return record
+        return record | {"amount": self.amount if math.isfinite(self.amount) else None}
+
+
+class Finding(NamedTuple):
+    members: list[Member]
+    lines: list[str]
+    #: Whether a conflict is proved irreducible, or a relaxation smallest.
+    proved: bool = False
+
+
+class Diagnosis:
+    """`conflict` and `relaxation` for an infeasible model, `runaway` for an unbounded one."""
+
+    def __init__(self, problem: Problem | None, status: Status, options: Options | None) -> None:
+        self.status = status
+        self._problem = problem
+        self._options = options
+
+    @property
+    def conflict(self) -> list[Member]:
+        """Constraints and bounds that cannot all hold."""
+        return self._conflict.members
+
+    @property
+    def irreducible(self) -> bool:
+        """Whether it is proved that the conflict has no member to spare."""
+        return self._conflict.proved
+
+    @property
+    def relaxation(self) -> list[Member]:
+        """Moves of limits that together make the model feasible."""
+        return self._relaxation.members
+
+    @property
+    def runaway(self) -> list[Member]:
+        """A step that improves the objective and can be repeated for ever."""
+        return self._runaway.members
+
+    def lines(self) -> list[str]:
+        findings = (self._conflict, self._relaxation, self._runaway)
+        return [line for finding in findings if finding.lines for line in ["", *finding.lines]][1:]
+
+    def tables(self) -> dict[str, list[Member]]:
+        """The lists that apply to this status, by name."""
+        if self.status == "infeasible":
+            return {"conflict": self.conflict, "relaxation": self.relaxation}
+        return {"runaway": self.runaway} if self.status == "unbounded" else {}
+
+    def to_json(self) -> dict[str, Any]:
+        lists = {name: [member.to_json() for member in members] for name, members in self.tables().items()}
+        return lists | ({"irreducible": self.irreducible} if self.status == "infeasible" else {})
+
+    @cached_property
+    def _conflict(self) -> Finding:
+        return self._search("infeasible", _conflict)
+
+    @cached_property
+    def _relaxation(self) -> Finding:
+        return self._search("infeasible", _relaxation)
+
+    @cached_property
+    def _runaway(self) -> Finding:
+        return self._search("unbounded", _runaway)
+
+    def _search(self, status: Status, search: Any) -> Finding:
+        if status != self.status or self._problem is None or self._options is None:
+            return Finding([], [])
+        try:
+            finding: Finding = search(self._problem, renewed(self._options, _DEFAULT_SECONDS))
+        except ModelError as fault:
+            # The status is right all the same, and must not be lost with its explanation.
+            return Finding([], [f"No {search.__name__.strip('_')} could be found: {fault.message}"])
+        return finding
+
+    def __getstate__(self) -> dict[str, Any]:
+        self.lines()
+        return self.__dict__ | {"_problem": None, "_options": None}
+
+
+def renewed(options: Options, default_seconds: float) -> Options:
+    """The options of a finished solve, for work that follows it."""
+    seconds = (
+        max(options.remaining, _FEWEST_SECONDS) if math.isfinite(options.time_limit) else default_seconds
+    )
+    return dataclasses.replace(options, time_limit=seconds, started=time.monotonic())
+
+
+def _conflict(problem: Problem, options: Options) -> Finding:
+    from lpdsl.explain.conflict import find_conflict
+    from lpdsl.explain.text import conflict_lines
+
+    conflict = find_conflict(problem, options)
+    members = [_member(m.declaration, m.number, m.kind) for m in conflict.members]
+    # Both limits of one `lo <= e <= hi` are one constraint to the user.
+    return Finding(list(dict.fromkeys(members)), conflict_lines(conflict), conflict.irreducible)
+
+
+def _relaxation(problem: Problem, options: Options) -> Finding:
+    from lpdsl.explain.mend import smallest_relaxation
+    from lpdsl.explain.text import relaxation_lines
+
+    changes = smallest_relaxation(problem, options)
+    members = [_member(c.declaration, c.number, c.kind, float(c.amount)) for c in changes]
+    return Finding(members, relaxation_lines(changes), changes.smallest)
+
+
+def _runaway(problem: Problem, options: Options) -> Finding:
+    from lpdsl.explain.runaway import find_runaway
+    from lpdsl.explain.text import runaway_lines
+
+    runaway = find_runaway(problem, options)
+    members = [
+        _member(variable, variable.start + position, "variable", float(steps[position]))
+        for variable in runaway.problem.variables
+        if not variable.hidden
+        for steps in [runaway.direction[variable.slice]]
+        for position in np.flatnonzero(steps).tolist()
+    ]
+    return Finding(members, runaway_lines(runaway))
+
+
+def _member(declaration: Declaration, number: int, kind: str, amount: float | None = None) -> Member:
+    key = declaration.keys.key(number - declaration.start)
+    line = declaration.span.line if declaration.span else None
+    if declaration.loose:
+        return Member(str(key), (), kind, line, amount)
+    labels = (key,) if declaration.keys.width == 1 else key
+    return Member(declaration.name, labels[:-1] if declaration.two_rows else labels, kind, line, amount)

@@ -1,0 +1,172 @@
+"""What `lpdsl show` prints: declarations with their data written in."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from lpdsl.core.arrays import Ints
+from lpdsl.core.errors import ModelError, closest, did_you_mean, plural
+from lpdsl.core.index import Index
+from lpdsl.core.labels import Label, show, show_key
+from lpdsl.core.problem import Declaration, Expression, Objective, Problem
+from lpdsl.explain.algebra import bounds_text, linear_text, objective_text, row_text
+from lpdsl.reports.layout import Line
+
+#: Members of one declaration, and characters of one member's terms, unless all are asked for.
+_MEMBERS = 20
+_NAMED_MEMBERS = 1000
+_WIDTH = 400
+_LABEL = re.compile(r"""\s*("(?:[^"\\]|\\.)*"|'[^']*'|[^,]*?)\s*(?:,|$)""")
+
+
+class Family(NamedTuple):
+    """A declaration of any kind. `text(position, width)` writes one of its members."""
+
+    name: str
+    keys: Index
+    text: Callable[[int, int | None], str]
+    loose: bool = False
+    two_rows: bool = False
+
+
+def expanded(problem: Problem, wanted: str | None, everything: bool) -> Iterator[Line]:
+    """The whole model, one declaration, or the members that `wanted` names, as in `supply["Seattle"]`."""
+    if wanted is None:
+        families = [family for family in _families(problem) if family.keys.size]
+        for number, family in enumerate(families):
+            if number and (family.keys.width or families[number - 1].keys.width):
+                yield Line()
+            yield from _members(family, np.arange(family.keys.size), None if everything else _MEMBERS)
+        for placed in problem.blocks:
+            yield from (Line(), Line(f"`lpdsl show FILE {placed.name}` adds the block's own rows.", "faint"))
+        return
+    if any(re.match(rf"{re.escape(placed.name)}(\.|$)", wanted) for placed in problem.blocks):
+        problem = problem.whole()
+    for family, positions in _selected([*_families(problem), *_sets(problem)], wanted.strip()):
+        if not len(positions):
+            yield Line(f"{family.name} has no members.", "faint")
+        yield from _members(family, positions, None if everything or len(positions) < 3 else _NAMED_MEMBERS)
+
+
+def _members(family: Family, positions: Ints, most: int | None) -> Iterator[Line]:
+    width = None if most is None else _WIDTH
+    yield from (Line(family.text(position, width)) for position in positions[:most].tolist())
+    if most is not None and len(positions) > most:
+        rest = plural(len(positions) - most, "more member")
+        yield Line(f"... and {rest} of {family.name}; --all prints them", "faint")
+
+
+def _families(problem: Problem) -> Iterator[Family]:
+    for objective in (problem.objective, *problem.later_objectives):
+        if objective.name or objective.cost.any():
+            yield Family(objective.name, Index.scalar(), partial(_objective, problem, objective))
+    for expression in problem.expressions:
+        yield Family(expression.name, expression.keys, partial(_expression, problem, expression))
+    for declarations, text in ((problem.constraints, _row), (problem.variables, _column)):
+        for d in declarations:
+            if not d.hidden:
+                yield Family(d.name, d.keys, partial(text, problem, d), d.loose, d.two_rows)
+
+
+def _sets(problem: Problem) -> Iterator[Family]:
+    return (Family(name, keys, partial(_key, keys)) for name, keys in problem.sets)
+
+
+def _objective(problem: Problem, objective: Objective, position: int, width: int | None) -> str:
+    sense = "maximize" if objective.maximize else "minimize"
+    return f"{sense} {objective.name}".rstrip() + f": {objective_text(problem, objective, width)}"
+
+
+def _expression(problem: Problem, expression: Expression, position: int, width: int | None) -> str:
+    name = expression.keys.member(expression.name, position)
+    if expression.linear is None:
+        return f"let {name} is computed from the solution"
+    return f"let {name} = {linear_text(problem, expression.linear, position, width)}"
+
+
+def _row(problem: Problem, constraint: Declaration, position: int, width: int | None) -> str:
+    row = constraint.start + position
+    return f"{constraint.member(row)}: {row_text(problem, row, width)}"
+
+
+def _column(problem: Problem, variable: Declaration, position: int, width: int | None) -> str:
+    column = variable.start + position
+    lower, upper, name = problem.lower[column], problem.upper[column], variable.member(column)
+    if problem.integer[column] and (lower, upper) == (0, 1):
+        return f"var {name} binary"
+    free = (lower, upper) == (-np.inf, np.inf)
+    return f"var {name if free else bounds_text(problem, column)}" + ", integer" * bool(
+        problem.integer[column]
+    )
+
+
+def _key(keys: Index, position: int, width: int | None) -> str:
+    return show_key(keys.key(position))
+
+
+def _selected(families: list[Family], wanted: str) -> list[tuple[Family, Ints]]:
+    whole = [f for f in families if f.name == wanted or f.name.startswith(f"{wanted}.")]
+    found = [(family, np.arange(family.keys.size)) for family in whole]
+    found += [(f, np.array([f.keys.position(wanted)])) for f in families if f.loose and wanted in f.keys]
+    if found:
+        return found
+    name, bracket, subscript = wanted.partition("[")
+    # A block's variable may be in several declarations of one name.
+    named = [family for family in families if family.name == name.strip()]
+    if not named:
+        names = (str(n) for family in families for n in (family.keys if family.loose else [family.name]))
+        hint = did_you_mean(name, names) or "`lpdsl check` lists the names"
+        raise ModelError(f"the model has no constraint, variable, objective, let or set `{name}`", None, hint)
+    if not (bracket and subscript.endswith("]")):
+        raise ModelError(f"`{wanted}` lacks its closing `]`")
+    texts = [match[1] for match in _LABEL.finditer(subscript[:-1]) if match[0]]
+    found = [(family, positions) for family in named if len(positions := _matching(family, texts))]
+    if not found:
+        raise _no_member(named[0], texts)
+    return found
+
+
+def _matching(family: Family, texts: list[str]) -> Ints:
+    """The members whose labels are `texts`, where `*` stands for any label."""
+    keys = family.keys
+    if len(texts) not in (keys.width, keys.width - family.two_rows):
+        width = keys.width - family.two_rows
+        raise ModelError(f"`{family.name}` takes {plural(width, 'subscript')}, not {len(texts)}")
+    kept = np.ones(keys.size, bool)
+    for text, codes in zip(texts, keys.codes(), strict=False):
+        if text != "*":
+            kept &= np.isin(codes, [keys.words.code(label) for label in _readings(text)])
+    return np.flatnonzero(kept)
+
+
+def _readings(text: str) -> list[Label]:
+    """What `text` may mean. A shell takes the quotes off `supply["Seattle"]`, so none are needed."""
+    import json
+
+    if len(text) > 1 and text[0] == text[-1] == "'":
+        return [text[1:-1]]
+    with suppress(ValueError):
+        label = json.loads(text)
+        if isinstance(label, str):
+            return [label]
+        if isinstance(label, int):
+            return [label, text]
+    return [text]
+
+
+def _no_member(family: Family, texts: list[str]) -> ModelError:
+    labels = [text if text == "*" else _readings(text)[0] for text in texts]
+    hint = None
+    for label, column in zip(labels, family.keys.labels(), strict=False):
+        known = {str(member): member for member in column.tolist()}
+        if isinstance(label, str) and label not in known and (meant := closest(label, known)):
+            hint = f"did you mean {show(known[meant])}?"
+    if hint is None and family.keys.size:
+        hint = f"its first member is {family.keys.member(family.name, 0)}"
+    return ModelError(f"{family.name} has no member [{show_key(tuple(labels))}]", None, hint)

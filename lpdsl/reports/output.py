@@ -1,0 +1,114 @@
+"""Where results may be written, and the choice of a writer by the path's ending."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lpdsl.core.errors import ModelError, closest
+from lpdsl.core.problem import Problem
+
+if TYPE_CHECKING:
+    from lpdsl.reports.result import Result
+
+
+def _write_json(result: Result, path: Path) -> None:
+    from lpdsl.reports.as_json import pieces
+
+    with path.open("w", encoding="ascii") as file:
+        file.writelines(pieces(result, named_keys=True))
+        file.write("\n")
+
+
+def _write_workbook(result: Result, path: Path) -> None:
+    from lpdsl.reports.as_xlsx import write_workbook
+
+    write_workbook(result, path)
+
+
+#: The writers of single files. A path with no ending is a folder of CSV files.
+WRITERS: dict[str, Callable[[Result, Path], None]] = {".xlsx": _write_workbook, ".json": _write_json}
+
+
+def check_result_path(path: Path, problem: Problem, inputs: Sequence[Path]) -> None:
+    """Raises now what `write_result` would raise after the solve, as far as that can be known."""
+    from lpdsl.reports.as_csv import check_folder
+
+    if _is_folder(path):
+        check_writable(path, inputs, folder=True)
+        check_folder(path, problem, inputs)
+    else:
+        check_writable(path, inputs)
+
+
+def write_result(result: Result, path: Path) -> None:
+    """Writes every table. Whatever goes wrong, what was at `path` is left whole."""
+    from lpdsl.files.atomic import replacing
+    from lpdsl.reports.as_csv import write_folder
+
+    folder = _is_folder(path)
+    check_writable(path, result.inputs, folder)
+    try:
+        if folder:
+            write_folder(result, path)
+        else:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(path) as temporary:
+                WRITERS[path.suffix.lower()](result, temporary)
+    except OSError as fault:
+        raise ModelError(f"cannot write {path}: {fault.strerror or fault}") from fault
+
+
+def check_writable(path: Path, inputs: Iterable[Path], folder: bool = False) -> None:
+    """Refuses a path that cannot be written, or that is one of `inputs`. Missing folders can be made."""
+    try:
+        cause = _obstacle(path, inputs, folder)
+    except OSError as fault:
+        cause = fault.strerror
+    if cause:
+        raise ModelError(f"cannot write {path}: {cause}")
+
+
+def _obstacle(path: Path, inputs: Iterable[Path], folder: bool) -> str | None:
+    if path.exists():
+        if any(_same_file(path, other) for other in inputs):
+            return "the model reads it"
+        if not (path.is_dir() if folder else path.is_file()):
+            return (
+                "it is a folder" if path.is_dir() else f"it is not a {'folder' if folder else 'plain file'}"
+            )
+        if not os.access(path, os.W_OK):
+            return "it is read-only"
+        if folder:
+            return None
+    parent = next(parent for parent in path.resolve().parents if parent.exists())
+    if not parent.is_dir():
+        return f"{parent} is not a folder"
+    return None if os.access(parent, os.W_OK | os.X_OK) else f"the folder {parent} is read-only"
+
+
+def _same_file(path: Path, other: Path) -> bool:
+    try:
+        return path.samefile(other)
+    except (OSError, ValueError):
+        return False
+
+
+def _is_folder(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    if suffix in WRITERS:
+        return False
+    # The `.5` of `run-1.5` is no file type.
+    if not suffix[1:2].isalpha() or os.path.isdir(path):  # noqa: PTH112 (this one never raises)
+        return True
+    if suffix == ".csv":
+        hint = f"each table is a CSV file of its own, so name a folder: {path.with_suffix('')}"
+    elif meant := closest(suffix, WRITERS):
+        hint = f"did you mean {path.with_suffix(meant)}?"
+    else:
+        hint = (
+            f"results are written as {', '.join(WRITERS)}, or a folder of CSV files (a name with no ending)"
+        )
+    raise ModelError(f"cannot write results as `{path.suffix}`", None, hint)

@@ -1,0 +1,248 @@
+"""`Result`: a checked solution, read by the model's own names."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lpdsl.core.errors import ModelError, did_you_mean
+from lpdsl.core.index import Index
+from lpdsl.core.problem import Problem
+from lpdsl.core.solution import Options, Solution, Status
+from lpdsl.core.values import Values
+from lpdsl.reports.sections import KINDS, Entry, Kind, Section, contents, range_fields
+
+if TYPE_CHECKING:
+    from lpdsl.explain.findings import Sensitivity
+    from lpdsl.reports.diagnosis import Diagnosis, Member
+
+_NO_SOLUTION = {
+    "infeasible": ("the model is infeasible", "`result.explain()` says which constraints conflict"),
+    "unbounded": ("the model is unbounded", "`result.explain()` says which variables run away"),
+    "unknown": ("the solve stopped before it found a solution", None),
+}
+#: Where a block has a variable and an output of one name, the output is the one meant for reading.
+_VALUE_KINDS: tuple[Kind, ...] = ("outputs", "variables")
+
+
+class NoSuchName(ModelError, KeyError):
+    """A name that a result does not have."""
+
+
+class Result:
+    """The outcome of a solve. `result[name]` is a variable, `let`, objective or block's output, by key.
+
+    Each table is computed when it is first read.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        solution: Solution,
+        options: Options | None = None,
+        *,
+        seconds: Mapping[str, float] | None = None,
+        inputs: Sequence[Path] = (),
+    ) -> None:
+        solved = solution.values is not None and solution.status not in _NO_SOLUTION
+        self.name = problem.name
+        self.status: Status = solution.status
+        #: The value of the first objective, or `None` without a solution.
+        self.objective = _finite(solution.objective) if solved else None
+        #: A proved limit on the objective: from below when minimising.
+        self.bound = None if self.status in ("infeasible", "unbounded") else _finite(solution.bound)
+        #: The distance from the objective to the bound, relative to the objective without its constant.
+        self.gap = relative_gap(self.objective, self.bound, problem.objective.offset)
+        #: The most by which the solution breaks a bound or a constraint.
+        self.violation = _finite(solution.violation) if solved else None
+        self.iterations = int(solution.iterations)
+        self.notes = tuple(solution.notes)
+        self.seconds = dict(seconds or {})
+        self.objective_name = problem.objective.name
+        self.maximize = problem.objective.maximize
+        self.has_solution = solved
+        #: Whether the tables have the ranges of a sensitivity analysis.
+        self.has_ranges = False
+        #: The files that the model came from, which `write` refuses to replace.
+        self.inputs = tuple(inputs)
+        #: The problem, its solution and any sensitivity analysis, as arrays. A pickled result does not keep them.
+        self.problem: Problem | None = problem
+        self.solution: Solution | None = solution
+        self.sensitivity: Sensitivity | None = None
+        self._options: Options | None = options or Options()
+        self._contents = contents(problem, solution, {}, {}) if solved else {}
+        self._values: dict[tuple[str, str], Values] = {}
+        self._diagnosis: Diagnosis | None = None
+
+    def __getitem__(self, name: str) -> Values:
+        return self._field(name, "value", _VALUE_KINDS, "variable or output")
+
+    def __contains__(self, name: str) -> bool:
+        return self._find(name, _VALUE_KINDS) is not None
+
+    def __iter__(self) -> Iterator[str]:
+        """The names that `result[name]` takes."""
+        return iter(dict.fromkeys(self._names(_VALUE_KINDS)))
+
+    def dual(self, name: str) -> Values:
+        """For a constraint, the change in the objective per unit added to its right side as written."""
+        return self._field(name, "dual", ("constraints",), "constraint")
+
+    def slack(self, name: str) -> Values:
+        """For a constraint, the distance to its nearer limit."""
+        return self._field(name, "slack", ("constraints",), "constraint")
+
+    def reduced_cost(self, name: str) -> Values:
+        """For a variable, the change in the objective per unit added to the bound at which it sits."""
+        return self._field(name, "reduced_cost", ("variables",), "variable")
+
+    def table(self, name: str) -> Section:
+        """All that is known of one declaration, with `to_polars()` and `to_pandas()`."""
+        return self._named(name, (*_VALUE_KINDS, "constraints"), "variable, constraint or output")
+
+    def sections(self, *kinds: Kind) -> Iterator[Section]:
+        """The tables of these kinds (all, by default), in the model's order."""
+        for kind in kinds or KINDS:
+            yield from (self._section(key) for key in list(self._contents) if key[0] == kind)
+
+    def add_ranges(self) -> None:
+        """Adds prices and their ranges to the tables, as `sensitivity=True` does."""
+        from lpdsl.explain.sensitivity import sensitivity
+        from lpdsl.reports.diagnosis import renewed
+
+        if self.has_ranges or not self.has_solution:
+            return
+        if self.problem is None or self.solution is None or self._options is None:
+            raise ModelError("a pickled result cannot be analysed", None, "solve with `sensitivity=True`")
+        try:
+            self.sensitivity = sensitivity(self.problem, self.solution, renewed(self._options, math.inf))
+        except ModelError as fault:
+            # The solution is right all the same, and may have taken hours.
+            self.notes += (f"no sensitivity analysis: {fault.message}",)
+            return
+        self._contents = contents(self.problem, self.solution, *range_fields(self.sensitivity))
+        self._values.clear()
+        self.notes += self.sensitivity.notes
+        self.has_ranges = True
+
+    @property
+    def diagnosis(self) -> Diagnosis:
+        """Why an infeasible or unbounded model is so. The first use may take several solves."""
+        if self._diagnosis is None:
+            from lpdsl.reports.diagnosis import Diagnosis
+
+            self._diagnosis = Diagnosis(self.problem, self.status, self._options)
+        return self._diagnosis
+
+    @property
+    def conflict(self) -> list[Member]:
+        """Constraints and bounds that cannot all hold; empty unless the model is infeasible."""
+        return self.diagnosis.conflict if self.status == "infeasible" else []
+
+    def explain(self) -> str:
+        """Why the model is infeasible or unbounded, in its own names; empty if it is neither."""
+        return "\n".join(self.diagnosis.lines())
+
+    def to_json(self) -> str:
+        """The object that `lpdsl solve --json` prints."""
+        from lpdsl.reports.as_json import pieces
+
+        return "".join(pieces(self))
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """Saves every table as `--output` does: a `.xlsx` or `.json` file, or a folder of CSV files."""
+        from lpdsl.reports.output import write_result
+
+        write_result(self, Path(path))
+
+    def summary(self) -> dict[str, Any]:
+        """The status and the figures that go with it, with `None` for those that are absent."""
+        names = ("status", "objective", "bound", "gap", "violation", "iterations")
+        return {name: getattr(self, name) for name in names}
+
+    def _section(self, key: tuple[Kind, str]) -> Section:
+        found = self._contents[key]
+        if isinstance(found, Entry):
+            found = self._contents[key] = found.build()
+        return found
+
+    def _loose(self, kinds: Sequence[Kind]) -> Iterator[Section]:
+        keys = [key for key, found in self._contents.items() if found.loose and key[0] in kinds]
+        return map(self._section, keys)
+
+    def _names(self, kinds: Sequence[Kind]) -> Iterator[str]:
+        for key, found in list(self._contents.items()):
+            if key[0] in kinds:
+                yield from map(str, self._section(key).keys) if found.loose else [key[1]]
+
+    def _find(self, name: str, kinds: Sequence[Kind]) -> Section | None:
+        for kind in kinds:
+            if (kind, name) in self._contents and not self._contents[kind, name].loose:
+                return self._section((kind, name))
+        for section in self._loose(kinds):
+            if name in section.keys:
+                one = section.take(np.array([section.keys.position(name)]))
+                return Section(name, section.kind, Index.scalar(), one.fields)
+        # The name of a whole family of loose rows or columns gives them all at once.
+        return next((section for section in self._loose(kinds) if section.name == name), None)
+
+    def _named(self, name: str, kinds: Sequence[Kind], noun: str) -> Section:
+        if not self.has_solution:
+            cause, hint = _NO_SOLUTION.get(self.status, _NO_SOLUTION["unknown"])
+            raise ModelError(f"there is no solution to read `{name}` from: {cause}", None, hint, *self.notes)
+        section = self._find(name, kinds)
+        if section is not None:
+            return section
+        if self._find(name, ("constraints",)) is not None:
+            hint = f"it is a constraint: use `result.dual({name!r})` or `result.slack({name!r})`"
+        else:
+            hint = did_you_mean(str(name), self._names(kinds))
+        raise NoSuchName(f"the result has no {noun} `{name}`", None, hint)
+
+    def _field(self, name: str, field: str, kinds: Sequence[Kind], noun: str) -> Values:
+        # `result["x"][key]` in a loop must find the same `Values`, which has indexed its keys.
+        if (name, field) not in self._values:
+            section = self._named(name, kinds, noun)
+            if field not in section.fields:
+                raise ModelError(
+                    f"this solution has no {field.replace('_', ' ')}s for `{name}`",
+                    None,
+                    "a model with integer variables has none, and some methods give none",
+                    "`sensitivity=True` gives those of the LP with its integer variables fixed",
+                )
+            self._values[name, field] = section.values(field)
+        return self._values[name, field]
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A problem holds functions, which do not pickle, so everything that needs it is computed now.
+        computed = {key: self._section(key) for key in list(self._contents)}
+        dropped = {"problem": None, "solution": None, "sensitivity": None, "_options": None, "_values": {}}
+        return self.__dict__ | dropped | {"_contents": computed, "_diagnosis": self.diagnosis}
+
+    def __repr__(self) -> str:
+        shown = [repr(self.name), f"status={self.status!r}"]
+        if self.objective is not None:
+            shown.append(f"objective={self.objective:.10g}")
+        if self.status != "optimal" and self.gap is not None:
+            shown.append(f"gap={self.gap:.3g}")
+        return f"Result({', '.join(shown)})"
+
+    def __str__(self) -> str:
+        from lpdsl.reports.as_text import report
+
+        return "\n".join(line.text for line in report(self))
+
+
+def _finite(number: float | None) -> float | None:
+    return float(number) + 0.0 if number is not None and math.isfinite(number) else None
+
+
+def relative_gap(objective: float | None, bound: float | None, constant: float) -> float | None:
+    if objective is None or bound is None:
+        return None
+    return abs(objective - bound) / max(1.0, abs(objective - constant))

@@ -1,0 +1,237 @@
+"""A solution cut into one table for each declaration. Every report is written from these."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from lpdsl.core.arrays import Array, Floats, Ints
+from lpdsl.core.index import Factor, Index
+from lpdsl.core.labels import Label, is_integer
+from lpdsl.core.lookup import Lookup
+from lpdsl.core.problem import Declaration, Expression, Problem
+from lpdsl.core.solution import Solution
+from lpdsl.core.values import Values, series
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+
+    from lpdsl.explain.findings import Sensitivity
+
+Kind: TypeAlias = Literal["variables", "constraints", "outputs"]
+KINDS: tuple[Kind, ...] = ("variables", "constraints", "outputs")
+
+#: A difference this small, relative to the numbers it came from, is rounding.
+_ROUNDING = 1e-12
+_INTEGER_TOLERANCE = 1e-5
+
+
+class Section(NamedTuple):
+    """The results of one declaration: for each key, a cell in each of `fields`."""
+
+    name: str
+    kind: Kind
+    keys: Index
+    fields: Mapping[str, Array]
+    #: Where not `None`, the fields hold these positions of `keys` only, and the rest are 0.
+    positions: Ints | None = None
+    #: Each key is the name of a scalar, as in an MPS file.
+    loose: bool = False
+
+    @classmethod
+    def of(cls, name: str, kind: Kind, values: Values) -> Section:
+        return cls(name, kind, values.index, {"value": _tidy(values.array)}, values.positions)
+
+    @property
+    def height(self) -> int:
+        return self.keys.size if self.positions is None else len(self.positions)
+
+    @property
+    def headings(self) -> list[str]:
+        """A distinct name for each part of the key."""
+        none = np.zeros(0, np.int64)
+        keys = self.keys.named("name") if self.loose else self.keys
+        return list(Values(self.name, keys, none, none).columns("index", *self.fields))[:-1]
+
+    def values(self, field: str = "value") -> Values:
+        return Values(self.name, self.keys, self.fields[field], self.positions)
+
+    def take(self, rows: Ints) -> Section:
+        """These rows of the table, which must ascend."""
+        fields = {name: cells[rows] for name, cells in self.fields.items()}
+        return self._replace(
+            fields=fields, positions=rows if self.positions is None else self.positions[rows]
+        )
+
+    def chunks(self, height: int) -> Iterator[Section]:
+        """The table in pieces of at most `height` rows; one piece, if it is empty."""
+        for start in range(0, max(self.height, 1), height):
+            yield self.take(np.arange(start, min(start + height, self.height)))
+
+    def spelled(self, spell: Callable[[Label], Any]) -> list[Array]:
+        """Each part of the key, with `spell` applied once to each distinct label. Integers stay as they are."""
+        columns = []
+        for codes in self.keys.codes(self.positions):
+            if is_integer(codes).all():
+                columns.append(codes)
+                continue
+            firsts, inverse = Lookup([codes]).groups()
+            labels = map(self.keys.words.label, codes[firsts].tolist())
+            columns.append(np.fromiter(map(spell, labels), object, len(firsts))[inverse])
+        return columns
+
+    def columns(self) -> dict[str, Array]:
+        """The keys and then the fields, by heading."""
+        return dict(zip(self.headings, self.keys.labels(self.positions), strict=True)) | dict(self.fields)
+
+    def to_polars(self) -> pl.DataFrame:
+        import polars as pl
+
+        return pl.DataFrame([series(heading, cells) for heading, cells in self.columns().items()])
+
+    def to_pandas(self) -> pd.DataFrame:
+        import pandas as pd
+
+        return pd.DataFrame(self.columns())
+
+    def __repr__(self) -> str:
+        return f"Section({self.name!r}, {self.height:,} rows, columns={[*self.headings, *self.fields]})"
+
+
+class Entry(NamedTuple):
+    """A section that is computed when it is first read."""
+
+    build: Callable[[], Section]
+    loose: bool = False
+
+
+Contents: TypeAlias = dict[tuple[Kind, str], Entry | Section]
+#: Further fields, each with a cell for every column or for every row of the problem.
+Extras: TypeAlias = Mapping[str, Floats]
+
+
+def contents(problem: Problem, solution: Solution, of_columns: Extras, of_rows: Extras) -> Contents:
+    """Everything that can be reported of a solution, in the model's order, with nothing computed yet."""
+    point = solution.values
+    if point is None:
+        return {}
+    found: Contents = {}
+    for variable in problem.variables:
+        if not variable.hidden:
+            build = partial(_variable, problem, solution, point, variable, of_columns)
+            found["variables", variable.name] = Entry(build, variable.loose)
+    for block, variables in solution.blocks.items():
+        for name, values in variables.items():
+            full_name = f"{block}.{name}"
+            found["variables", full_name] = Entry(partial(Section.of, full_name, "variables", values))
+    for constraint in problem.constraints:
+        if not constraint.hidden:
+            build = partial(_constraint, problem, solution, point, constraint, of_rows)
+            found["constraints", constraint.name] = Entry(build, constraint.loose)
+    for expression in problem.expressions:
+        found["outputs", expression.name] = Entry(partial(_expression, solution, point, expression))
+    for objective in (problem.objective, *problem.later_objectives):
+        if objective.name:
+            checked = solution.objective if objective is problem.objective else None
+            value = np.array([objective.at(point) if checked is None else checked], np.float64)
+            section = Section(objective.name, "outputs", Index.scalar(), {"value": _tidy(value)})
+            found["outputs", objective.name] = section
+    for name, values in solution.outputs.items():
+        found.setdefault(("outputs", name), Entry(partial(Section.of, name, "outputs", values)))
+    return found
+
+
+def range_fields(found: Sensitivity) -> tuple[Extras, Extras]:
+    """What a sensitivity analysis adds to the tables of variables, and to those of constraints."""
+    of_columns = {
+        "reduced_cost": found.reduced_costs,
+        "cost": found.problem.objective.cost,
+        "cost_from": found.cost_low,
+        "cost_to": found.cost_high,
+    }
+    of_rows = {
+        "dual": found.duals,
+        "activity": found.activities,
+        "limit": found.limits,
+        "limit_from": found.limit_low,
+        "limit_to": found.limit_high,
+    }
+    return of_columns, of_rows
+
+
+def _tidy(cells: Array) -> Array:
+    """Adding zero turns -0.0 into 0.0, and gives the user an array that the solution does not share."""
+    return cells + 0.0 if cells.dtype.kind == "f" else cells
+
+
+def _variable(
+    problem: Problem, solution: Solution, point: Floats, variable: Declaration, extras: Extras
+) -> Section:
+    values, integer = point[variable.slice], problem.integer[variable.slice]
+    if integer.any():
+        nearest = np.round(values)
+        values = np.where(integer & (np.abs(values - nearest) <= _INTEGER_TOLERANCE), nearest, values)
+    fields = {"value": values}
+    if solution.reduced_costs is not None:
+        fields["reduced_cost"] = solution.reduced_costs[variable.slice]
+    fields |= {name: cells[variable.slice] for name, cells in extras.items()}
+    fields = {name: _tidy(cells) for name, cells in fields.items()}
+    return Section(variable.name, "variables", variable.keys, fields, loose=variable.loose)
+
+
+def _constraint(
+    problem: Problem, solution: Solution, point: Floats, constraint: Declaration, extras: Extras
+) -> Section:
+    rows, keys = constraint.slice, constraint.keys
+    matrix = problem.matrix.take(np.arange(rows.start, rows.stop))
+    terms = matrix.values * point[matrix.columns]
+    activity = matrix.row_sums(terms)
+    slack = np.minimum(problem.row_upper[rows] - activity, activity - problem.row_lower[rows])
+    # What a solution oversteps by is reported once, as its violation, unless it is only approximate.
+    least = np.abs(slack) if solution.status == "approximate" else slack
+    slack[least <= _ROUNDING * matrix.row_sums(np.abs(terms))] = 0
+    fields = {"slack": slack}
+    if solution.duals is not None:
+        fields["dual"] = solution.duals[rows] * (-1 if constraint.flipped else 1)
+    fields |= {name: cells[rows] for name, cells in extras.items()}
+    if constraint.two_rows:
+        keys, fields = _merged(keys, fields)
+    fields = {name: _tidy(cells) for name, cells in fields.items()}
+    return Section(constraint.name, "constraints", keys, fields, loose=constraint.loose)
+
+
+def pair_keys(keys: Index) -> tuple[Index, Ints]:
+    """The keys of a `two_rows` declaration as the user wrote them, and where among them each row belongs."""
+    names = keys.names[:-1]
+    if keys.factors[-1].width == 1 and keys.size:
+        return Index(keys.factors[:-1], keys.words, names), np.arange(keys.size) // keys.factors[-1].size
+    codes = keys.codes()[:-1]
+    if not codes:
+        return Index.scalar().take(np.zeros(0, np.int64)), np.zeros(0, np.int64)
+    firsts, pairs = Lookup(codes).groups()
+    return Index([Factor([column[firsts] for column in codes])], keys.words, names), pairs
+
+
+def _merged(keys: Index, fields: dict[str, Array]) -> tuple[Index, dict[str, Array]]:
+    """One row for each `lo <= e <= hi` that is stored as two: that of the limit which binds or is nearer."""
+    keys, pairs = pair_keys(keys)
+    duals = fields.get("dual", np.zeros(len(pairs)))
+    order = np.lexsort((duals == 0, fields["slack"], pairs))
+    nearer = order[np.flatnonzero(np.diff(pairs[order], prepend=-1))]
+    merged = {name: cells[nearer] for name, cells in fields.items()}
+    if "dual" in fields:
+        merged["dual"] = np.bincount(pairs, duals, keys.size).astype(np.float64)
+    return keys, merged
+
+
+def _expression(solution: Solution, point: Floats, expression: Expression) -> Section:
+    if expression.formula is not None:
+        values = np.broadcast_to(expression.formula(solution), (expression.keys.size,))
+    else:
+        assert expression.linear is not None
+        values = expression.linear.at(point)
+    return Section(expression.name, "outputs", expression.keys, {"value": _tidy(values)})
