@@ -13,32 +13,71 @@ if TYPE_CHECKING:
     from lpdsl.api import compile as compile
     from lpdsl.api import load as load
     from lpdsl.api import solve as solve
+    from lpdsl.compiler import compile_text as compile_text
+    from lpdsl.core.block import Answer as Answer
     from lpdsl.core.block import Block as Block
+    from lpdsl.core.block import Check as Check
+    from lpdsl.core.block import Descent as Descent
+    from lpdsl.core.block import Formulation as Formulation
+    from lpdsl.core.block import Priced as Priced
+    from lpdsl.core.block import Spliced as Spliced
     from lpdsl.core.errors import ModelError as ModelError
     from lpdsl.core.errors import ModelWarning as ModelWarning
     from lpdsl.core.index import Index as Index
+    from lpdsl.core.linear import Linear as Linear
+    from lpdsl.core.oracles import Candidate as Candidate
+    from lpdsl.core.oracles import Columns as Columns
+    from lpdsl.core.oracles import Prices as Prices
+    from lpdsl.core.oracles import Rows as Rows
+    from lpdsl.core.problem import Declaration as Declaration
+    from lpdsl.core.problem import Expression as Expression
+    from lpdsl.core.problem import Objective as Objective
     from lpdsl.core.problem import Problem as Problem
     from lpdsl.core.solution import Options as Options
+    from lpdsl.core.solution import Progress as Progress
+    from lpdsl.core.solution import Reduction as Reduction
     from lpdsl.core.solution import Solution as Solution
     from lpdsl.core.sparse import Matrix as Matrix
     from lpdsl.core.table import Table as Table
     from lpdsl.core.values import Values as Values
     from lpdsl.data import read_table as read_table
+    from lpdsl.data import read_text as read_text
+    from lpdsl.plugin.chain import takes as takes
+    from lpdsl.plugin.expand import block_columns as block_columns
+    from lpdsl.plugin.expand import expand as expand
+    from lpdsl.plugin.hooks import hookimpl as hookimpl
+    from lpdsl.plugin.lazy import defer_rows as defer_rows
+    from lpdsl.plugin.mentions import lone_block as lone_block
+    from lpdsl.plugin.mentions import stands_alone as stands_alone
+    from lpdsl.plugin.pipeline import solve_problem as solve_problem
+    from lpdsl.plugin.ready import ModelBlock as ModelBlock
+    from lpdsl.plugin.registry import register as register
     from lpdsl.reports.result import Result as Result
 
 __version__ = "0.1.0"
 
 _NAMES_BY_MODULE = {
     "api": "compile load solve",
-    "core.block": "Block",
+    "compiler": "compile_text",
+    "core.block": "Answer Block Check Descent Formulation Priced Spliced",
     "core.errors": "ModelError ModelWarning",
     "core.index": "Index",
-    "core.problem": "Problem",
-    "core.solution": "Options Solution",
+    "core.linear": "Linear",
+    "core.oracles": "Candidate Columns Prices Rows",
+    "core.problem": "Declaration Expression Objective Problem",
+    "core.solution": "Options Progress Reduction Solution",
     "core.sparse": "Matrix",
     "core.table": "Table",
     "core.values": "Values",
-    "data": "read_table",
+    "data": "read_table read_text",
+    "plugin.chain": "takes",
+    "plugin.expand": "block_columns expand",
+    "plugin.hooks": "hookimpl",
+    "plugin.lazy": "defer_rows",
+    "plugin.mentions": "lone_block stands_alone",
+    "plugin.pipeline": "solve_problem",
+    "plugin.ready": "ModelBlock",
+    "plugin.registry": "register",
     "reports.result": "Result",
 }
 _MODULES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}

@@ -78,6 +78,8 @@ class Formulation(NamedTuple):
 
     problem: Problem
     pricer: BlockPricer | None = None
+    #: The expressions that priced columns count in; `None` for any. Logic on the others stays sparse.
+    priced: tuple[str, ...] | None = None
 
 
 class Spliced(NamedTuple):

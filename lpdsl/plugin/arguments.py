@@ -1,0 +1,231 @@
+"""A plugin function's signature is its argument check and its help."""
+
+from __future__ import annotations
+
+import datetime
+import inspect
+import math
+import numbers
+import re
+import types
+import typing
+from collections.abc import Callable, Iterable, Sequence
+from inspect import Parameter
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+import numpy as np
+
+from lpdsl.core.errors import ModelError, Span, did_you_mean, plural
+from lpdsl.core.index import Index
+from lpdsl.core.labels import show
+from lpdsl.core.problem import Argument, Call, Problem
+from lpdsl.core.solution import Options
+from lpdsl.core.table import Table
+from lpdsl.core.values import Values
+from lpdsl.plugin.faults import blaming
+
+_NOUNS: dict[Any, str] = {
+    float: "number",
+    int: "whole number",
+    bool: "truth value",
+    str: "text",
+    datetime.date: "date",
+    Path: "file name",
+    Table: "table",
+    Index: "set",
+    Values: "param",
+}
+_LISTS = (list, tuple, Sequence, Iterable)
+_VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+_MISFIT = object()
+
+
+def invoke(
+    function: Callable[..., Any],
+    call: Call,
+    origin: str,
+    problem: Problem | None = None,
+    options: Options | None = None,
+) -> Any:
+    """Calls a plugin's function with a call's checked arguments, after the problem if there is one."""
+    with blaming(origin, call.span):
+        parameters = _parameters(function, problem is not None)
+        spans: dict[str, Span | None] = {}
+        positional, keywords = _bind(parameters, call, options or Options(), spans)
+        try:
+            return function(*([] if problem is None else [problem]), *positional, **keywords)
+        except ModelError as error:
+            named = [spans[name] for name in re.findall(r"`(\w+)`", error.message) if spans.get(name)]
+            if error.span is not None or not named:
+                raise
+            raise ModelError(error.message, named[0], *error.notes) from error
+
+
+def signature_text(name: str, function: Callable[..., Any], takes_problem: bool) -> str:
+    """A function's arguments in the language's words, such as `knapsack(items: table, capacity: number)`."""
+    try:
+        return _written(name, _parameters(function, takes_problem))
+    except (TypeError, ValueError):  # Some callables have no signature, and the listing must go on.
+        return f"{name}(...)"
+
+
+def _parameters(function: Callable[..., Any], takes_problem: bool) -> list[Parameter]:
+    parameters = list(inspect.signature(function).parameters.values())
+    if takes_problem and parameters and parameters[0].kind not in _VARIADIC:
+        del parameters[0]
+    inner = inspect.unwrap(getattr(function, "func", function))
+    scope = getattr(inner.__init__ if isinstance(inner, type) else inner, "__globals__", {})  # type: ignore[misc]
+    return [p.replace(annotation=_resolved(p.annotation, scope)) for p in parameters]
+
+
+def _resolved(annotation: Any, scope: dict[str, Any]) -> Any:
+    """One at a time, since another annotation may name something imported only for type checkers."""
+    if annotation is Parameter.empty:
+        return Any
+    known = {"Options": Options, "Table": Table, "Index": Index, "Values": Values, "Path": Path}
+    holder = types.SimpleNamespace(__annotations__={"it": annotation})
+    try:
+        return typing.get_type_hints(holder, {**known, "lpdsl": __import__("lpdsl"), **scope})["it"]
+    except (NameError, AttributeError, SyntaxError, TypeError):
+        return Any
+
+
+def _choices(annotation: Any) -> tuple[Any, ...]:
+    return (
+        get_args(annotation) if get_origin(annotation) in (typing.Union, types.UnionType) else (annotation,)
+    )
+
+
+def _is_injected(parameter: Parameter) -> bool:
+    return Options in _choices(parameter.annotation) or (
+        parameter.name == "options" and parameter.annotation is Any
+    )
+
+
+def _written(name: str, parameters: list[Parameter]) -> str:
+    parts = []
+    for parameter in parameters:
+        if not _is_injected(parameter):
+            kind = "" if parameter.annotation is Any else f": {_noun(parameter.annotation)}"
+            default = parameter.default
+            given = "" if default is Parameter.empty or default is None else f" = {show(default)}"
+            mark = "..." if parameter.kind in _VARIADIC else "?" if default is None else ""
+            parts.append(f"{parameter.name}{mark}{kind}{given}")
+    return f"{name}({', '.join(parts)})"
+
+
+def _noun(annotation: Any, article: bool = False) -> str:
+    nouns = []
+    for choice in _choices(annotation):
+        if get_origin(choice) is Literal:
+            nouns += map(show, get_args(choice))
+        elif choice is not types.NoneType:
+            noun = _NOUNS.get(choice) or getattr(choice, "__name__", str(choice))
+            if (get_origin(choice) or choice) in _LISTS:
+                items = get_args(choice)[:1]
+                noun = f"list of {_noun(items[0])}s".replace("texts", "text") if items else "list"
+            nouns.append(f"a {noun}" if article and choice is not str else noun)
+    return " or ".join(nouns)
+
+
+def _bind(
+    parameters: list[Parameter], call: Call, options: Options, spans: dict[str, Span | None]
+) -> tuple[list[Any], dict[str, Any]]:
+    usage = f"usage: {_written(call.name, parameters)}"
+    named = {p.name: p for p in parameters if p.kind not in _VARIADIC and not _is_injected(p)}
+    rest = {p.kind: p for p in parameters if p.kind in _VARIADIC}
+    places = [p for p in named.values() if p.kind is not Parameter.KEYWORD_ONLY]
+    bound: dict[str, Any] = {p.name: options for p in parameters if _is_injected(p)}
+    further = []
+    waiting = iter(places)
+    for argument in call.arguments:
+        span = argument.span or call.span
+        if argument.keyword is None:
+            parameter = next(waiting, rest.get(Parameter.VAR_POSITIONAL))
+            if parameter is None:
+                limit = f"at most {plural(len(places), 'argument')} by position" if places else "no arguments"
+                raise ModelError(f"`{call.name}` takes {limit}", span, usage)
+        else:
+            parameter = named.get(argument.keyword, rest.get(Parameter.VAR_KEYWORD))
+            if parameter is None:
+                hint = did_you_mean(argument.keyword, named)
+                raise ModelError(f"`{call.name}` has no argument `{argument.keyword}`", span, hint, usage)
+        name = argument.keyword or parameter.name
+        value = _checked(argument, name, parameter.annotation, call)
+        if parameter.kind is Parameter.VAR_POSITIONAL:
+            further.append(value)
+        elif name in bound:
+            raise ModelError(f"the argument `{name}` of `{call.name}` is given twice", span, usage)
+        else:
+            bound[name], spans[name] = value, span
+    for name, parameter in named.items():
+        if name not in bound and parameter.default is Parameter.empty:
+            raise ModelError(f"`{call.name}` needs the argument `{name}`", call.span, usage)
+    in_order = [p for p in parameters if p.kind < Parameter.VAR_POSITIONAL]
+    return [bound.pop(p.name, p.default) for p in in_order] + further, bound
+
+
+def _checked(argument: Argument, name: str, annotation: Any, call: Call) -> Any:
+    value = _fitted(argument.value, annotation, call.folder)
+    if value is not _MISFIT:
+        return value
+    words = [word for c in _choices(annotation) if get_origin(c) is Literal for word in get_args(c)]
+    hint = None
+    if isinstance(argument.value, str):
+        hint = did_you_mean(argument.value, (word for word in words if isinstance(word, str)))
+        if Table in _choices(annotation):
+            hint = f"declare it first: table {name} = read({show(argument.value)})"
+    message = f"`{name}` of `{call.name}` must be {_noun(annotation, True)}, not {_shown(argument.value)}"
+    raise ModelError(message, argument.span or call.span, hint)
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, Table | Index | Values):
+        return next(f"a {noun}" for kind, noun in _NOUNS.items() if isinstance(value, kind))
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_shown, value[:4]))}{', ...' if len(value) > 4 else ''}]"
+    return show(value)[:80]
+
+
+def _fitted(value: Any, annotation: Any, folder: str) -> Any:
+    """The value as the annotation wants it. In a union, a choice that it already is comes first."""
+    value = value.item() if isinstance(value, np.generic) else value
+    for choice in sorted(_choices(annotation), key=lambda choice: choice is not type(value)):
+        if (fitted := _fitted_to(value, choice, folder)) is not _MISFIT:
+            return fitted
+    return _MISFIT
+
+
+def _fitted_to(value: Any, wanted: Any, folder: str) -> Any:
+    base = get_origin(wanted) or wanted
+    if base is Literal:
+        equal = (w for w in get_args(wanted) if isinstance(w, bool) == isinstance(value, bool))
+        return next((w for w in equal if isinstance(value, str | numbers.Real) and w == value), _MISFIT)
+    if wanted in (float, int):
+        if isinstance(value, bool) or not isinstance(value, numbers.Real) or math.isnan(value):
+            return _MISFIT
+        return wanted(value) if wanted is float or float(value).is_integer() else _MISFIT
+    if wanted is str and isinstance(value, datetime.date):  # The language reads "2027-02-15" as a date.
+        return value.isoformat()
+    if wanted is Path and isinstance(value, str | Path):
+        return Path(folder) / value
+    if wanted is Index and isinstance(value, Table | list):
+        return value.index if isinstance(value, Table) else Index.of(value)
+    if base in _LISTS:
+        return _fitted_list(value, wanted, folder)
+    if wanted is Any or not isinstance(base, type):
+        return value
+    return value if isinstance(value, base) else _MISFIT
+
+
+def _fitted_list(value: Any, wanted: Any, folder: str) -> Any:
+    if not isinstance(value, list | tuple | Index | np.ndarray):
+        return _MISFIT
+    is_tuple, kinds = (get_origin(wanted) or wanted) is tuple, get_args(wanted) or (Any, ...)
+    if not is_tuple or kinds[-1] is ...:
+        kinds = kinds[:1] * len(value)
+    items = [_fitted(item, kind, folder) for item, kind in zip(value, kinds, strict=False)]
+    if len(kinds) != len(value) or any(item is _MISFIT for item in items):
+        return _MISFIT
+    return tuple(items) if is_tuple else items

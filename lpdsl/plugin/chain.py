@@ -1,0 +1,177 @@
+"""Applies plugins' transforms in order, solves by a method, and undoes them in reverse."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, get_args
+
+from lpdsl.core.block import Answer
+from lpdsl.core.problem import Call, Problem
+from lpdsl.core.solution import Options, Reduction, Solution
+from lpdsl.plugin.answers import completed, from_answer
+from lpdsl.plugin.arguments import invoke
+from lpdsl.plugin.expand import expand
+from lpdsl.plugin.faults import blaming, fault
+from lpdsl.plugin.formulation import flaw_in
+from lpdsl.plugin.in_turn import solve_in_turn
+from lpdsl.plugin.lazy import defer_rows, unchanged
+from lpdsl.plugin.pipeline import Choice, by_default, highs
+from lpdsl.plugin.verdict import WITHOUT_POINT, judged, well_formed
+
+Feature: TypeAlias = Literal["separators", "pricers", "structure"]
+F = TypeVar("F", bound=Callable[..., Any])
+_MARK = "lpdsl_takes"
+
+
+def takes(*features: Feature) -> Callable[[F], F]:
+    """Marks a method or transform that wants more than the whole, plain problem.
+
+    With "separators" the problem may have separators, and with "pricers" too it may have pricers. With
+    "structure" it is as it was written, with its blocks, definitions and later objectives.
+    """
+    if not features or not set(features) <= set(get_args(Feature)):
+        raise TypeError('write @takes("separators"), @takes("separators", "pricers") or @takes("structure")')
+
+    def mark(function: F) -> F:
+        setattr(function, _MARK, frozenset(features))
+        return function
+
+    return mark
+
+
+class Step(NamedTuple):
+    """A transform or method, ready to be called."""
+
+    function: Callable[..., Any]
+    call: Call
+    origin: str
+    features: frozenset[str]
+
+
+def step_of(kind: Literal["transform", "method"], choice: Choice) -> Step:
+    if isinstance(choice, Call):
+        if kind == "method" and choice.name == "highs":
+            return _own(highs, choice)
+        from lpdsl.plugin.registry import find
+
+        offer = find(kind, choice.name, choice.span)
+        function, call, origin = offer.function, choice, offer.origin
+    else:
+        inner = getattr(choice, "func", choice)
+        function, call = choice, Call(getattr(inner, "__name__", type(inner).__name__))
+        origin = f"the {kind} `{call.name}` of {getattr(inner, '__module__', 'this program')}"
+    features = getattr(function, _MARK, None) or getattr(getattr(function, "func", None), _MARK, ())
+    return Step(function, call, origin, frozenset(features))
+
+
+def _own(function: Callable[..., Any], call: Call) -> Step:
+    return Step(function, call, f"the method `{call.name}`", frozenset(["structure", "own"]))
+
+
+def _external(name: str) -> Step:
+    def solve(problem: Problem, options: Options) -> Solution:
+        from lpdsl.bridge.external import solve_with
+
+        return solve_with(name, problem, options)
+
+    return Step(solve, Call(name), f"the solver `{name}`", frozenset())
+
+
+def _prepared(problem: Problem, features: frozenset[str]) -> Reduction:
+    """The problem in the form that a step asks for."""
+    if "structure" in features:
+        return unchanged(problem)
+    # Objectives are taken in turn, and an oracle serves one solve only.
+    whole = "separators" not in features or bool(problem.later_objectives and not problem.separators)
+    expanded = expand(problem, whole, pricers="pricers" in features)
+    if whole:
+        return expanded
+    if expanded.problem.later_objectives:
+        return expanded if problem.separators else expand(problem, True)
+    deferred = defer_rows(expanded.problem)
+    return Reduction(deferred.problem, lambda solution: expanded.restore(deferred.restore(solution)))
+
+
+class Chain:
+    """One solve by transforms and a method. Every name is looked up before any work is done."""
+
+    def __init__(
+        self, transforms: Sequence[Choice], method: Choice | None, solver: str | None, options: Options
+    ) -> None:
+        self._steps = [step_of("transform", choice) for choice in transforms]
+        if method is not None:
+            self._steps.append(step_of("method", method))
+        else:
+            self._steps.append(_own(by_default, Call("highs")) if solver is None else _external(solver))
+        self._options = options
+
+    def solve(self, problem: Problem) -> Solution:
+        problem = problem.replace(transforms=(), method=None)
+        return judged(problem, self._from(0, problem), self._options)
+
+    def transform(self, problem: Problem) -> Problem:
+        problem = problem.replace(transforms=(), method=None)
+        for step in self._steps[:-1]:
+            problem = self._reduction(step, _prepared(problem, step.features & {"structure"}).problem).problem
+        return problem
+
+    def _from(self, number: int, problem: Problem) -> Solution:
+        """Solves by the steps from this one on."""
+        step = self._steps[number]
+        prepared = _prepared(problem, step.features)
+        solve = partial(self._by_step, number)
+        if prepared.problem.later_objectives and "structure" not in step.features:
+            return prepared.restore(solve_in_turn(prepared.problem, solve, self._options))
+        return prepared.restore(solve(prepared.problem))
+
+    def _by_step(self, number: int, problem: Problem) -> Solution:
+        step = self._steps[number]
+        if "own" in step.features:
+            if step.call.arguments:
+                return self._accepted(step, problem, self._invoke(step, problem))
+            return judged(problem, step.function(problem, self._options), self._options)
+        if number == len(self._steps) - 1:
+            return self._accepted(step, problem, self._invoke(step, problem))
+        reduction = self._reduction(step, problem)
+        inner = self._from(number + 1, reduction.problem)
+        with blaming(step.origin, step.call.span):
+            restored = reduction.restore(inner if reduction.exact else _without_proof(inner))
+        solution = self._accepted(step, problem, restored)
+        if reduction.exact or solution.status == "optimal":
+            return solution
+        if solution.status == "unknown" and inner.status in ("infeasible", "unbounded"):
+            solution = judged(problem, by_default(problem, self._options), self._options)
+            note = f"`{step.call.name}` gave an {inner.status} problem, so the model was solved without it."
+            return dataclasses.replace(solution, notes=(note, *solution.notes))
+        return dataclasses.replace(solution, duals=None, reduced_costs=None)
+
+    def _invoke(self, step: Step, problem: Problem) -> Any:
+        return invoke(step.function, step.call, step.origin, problem, self._options)
+
+    def _reduction(self, step: Step, problem: Problem) -> Reduction:
+        made = self._invoke(step, problem)
+        if not isinstance(made, Reduction) or not isinstance(made.problem, Problem):
+            raise fault(step.origin, f"returned a {type(made).__name__}, not a Reduction", step.call.span)
+        if flaw := flaw_in(made.problem):
+            raise fault(step.origin, f"made a problem in which {flaw}", step.call.span)
+        return made
+
+    def _accepted(self, step: Step, problem: Problem, result: Any) -> Solution:
+        """What a method or a `restore` returned, verified against the problem that it was given."""
+        with blaming(step.origin, step.call.span):
+            if isinstance(result, Answer):
+                result = from_answer(problem, result, step.origin)
+            solution = well_formed(problem, result, step.origin)
+            if problem.blocks:
+                solution = completed(problem, solution, step.origin)
+            return judged(problem, solution, self._options, step.origin)
+
+
+def _without_proof(solution: Solution) -> Solution:
+    """What the solution of an inexact transform's problem says of the original one."""
+    if solution.status in WITHOUT_POINT:
+        return Solution("unknown", iterations=solution.iterations)
+    status = "feasible" if solution.status == "optimal" else solution.status
+    return dataclasses.replace(solution, status=status, bound=None)

@@ -1,0 +1,110 @@
+"""Writes a model's blocks and logic out as rows, and reads a solution back in the model's terms.
+
+The model's columns and rows keep their numbers, and the new ones follow. A block's variables, constraints, sets
+and linear expressions are named "block.name". The members of a variable that the model mentions stay where
+their ports were, so one variable may be several declarations of the same name; `block_columns` joins them.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+
+import numpy as np
+
+from lpdsl.core.arrays import Floats, Ints
+from lpdsl.core.errors import ModelError
+from lpdsl.core.index import Index
+from lpdsl.core.problem import Problem
+from lpdsl.core.solution import Reduction, Solution
+from lpdsl.plugin.answers import checked, with_answers
+from lpdsl.plugin.members import by_name, joined
+from lpdsl.plugin.mentions import objective_weight
+from lpdsl.plugin.splice import Splice
+
+
+def expand(problem: Problem, whole: bool, *, pricers: bool = True) -> Reduction:
+    """The problem without blocks or definitions.
+
+    With `whole` it is plain, or refused if that is too large. Otherwise it may have separators and, unless
+    `pricers` is false, pricers; these keep state, so expand the model afresh for each solve.
+    """
+    expansion = Expansion(problem, whole, pricers)
+    return Reduction(expansion.problem, expansion.restore)
+
+
+def block_columns(problem: Problem, name: str) -> tuple[Index, Ints]:
+    """The keys of a variable of an expanded problem, such as "move.plan", and the column of each key."""
+    return joined(by_name(problem.variables).get(name) or [problem.variable(name)])
+
+
+class Expansion:
+    def __init__(self, model: Problem, whole: bool, pricers: bool = True) -> None:
+        if (whole and model.separators) or (model.pricers and (whole or not pricers or model.blocks)):
+            parts = "columns" if model.pricers else "rows"
+            raise ModelError(
+                f"the problem cannot be written out whole, because some of its {parts} are found while solving",
+                None,
+                "the default method solves it; a transform that adds them must come last",
+            )
+        self.model = model
+        splice = Splice(model, whole, pricers)
+        try:
+            self.problem = _lowered(splice)
+        except ModelError:
+            if not (splice.open_rows or any(graft.own.separators for graft in splice.grafts)):
+                raise
+            # The bounds that logic needs may follow only from rows that were left out or are incomplete.
+            splice = Splice(model, True)
+            self.problem = _lowered(splice)
+        self.grafts = splice.grafts
+
+    def restore(self, solution: Solution) -> Solution:
+        model, values = self.model, solution.values
+        added_columns, added_rows = self.problem.column_count, self.problem.row_count
+        own = dataclasses.replace(
+            solution,
+            values=_cut(values, model.column_count, added_columns, bool(model.pricers)),
+            reduced_costs=_cut(
+                solution.reduced_costs, model.column_count, added_columns, bool(model.pricers)
+            ),
+            duals=_cut(solution.duals, model.row_count, added_rows, bool(model.separators)),
+        )
+        if values is None or not self.grafts:
+            return own
+        answers = {}
+        for graft in self.grafts:
+            placement = graft.placement
+            point = graft.columns.pick(values)
+            answer = graft.answer(solution, point, objective_weight(model, placement))
+            complete = graft.formulation.pricer is None and not graft.own.separators
+            answers[placement.name] = checked(
+                model, placement, answer, (graft.own, point) if complete else None
+            )
+        return with_answers(model, own, answers)
+
+
+def _cut(array: Floats | None, count: int, added: int, keep_added: bool) -> Floats | None:
+    """The first `count` numbers, and then those of what the model's own oracles added."""
+    if array is None:
+        return None
+    return np.concatenate([array[:count], array[added:]]) if keep_added else array[:count]
+
+
+def _lowered(splice: Splice) -> Problem:
+    problem = splice.problem
+    if not problem.definitions:
+        return problem
+    from lpdsl.logic import lower
+
+    if not splice.open_rows:
+        return lower(problem)
+    # A big-M is derived from the rows, and must not be from one that lacks some of its columns.
+    rows = np.concatenate(splice.open_rows)
+    lowered = lower(_with_limits(problem, rows, -np.inf, np.inf))
+    return _with_limits(lowered, rows, problem.row_lower[rows], problem.row_upper[rows])
+
+
+def _with_limits(problem: Problem, rows: Ints, lower: Floats | float, upper: Floats | float) -> Problem:
+    row_lower, row_upper = problem.row_lower.copy(), problem.row_upper.copy()
+    row_lower[rows], row_upper[rows] = lower, upper
+    return problem.replace(row_lower=row_lower, row_upper=row_upper)

@@ -1,0 +1,48 @@
+"""Whatever goes wrong inside a plugin becomes an error that names its package."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from lpdsl.core.errors import ModelError, Span
+
+
+class PluginError(ModelError):
+    """A plugin broke its contract; the user's model may be sound."""
+
+
+def fault(origin: str, what: str, span: Span | None = None, *notes: str | None) -> PluginError:
+    """`origin` reads like "the method `sinkhorn` of the package lpdsl"."""
+    return PluginError(f"{origin} {what}", span, *notes)
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
+
+
+def raised_at(error: BaseException) -> str | None:
+    """The innermost place outside lpdsl's core that the exception passed."""
+    import traceback
+
+    places = [
+        f"raised at {frame.f_code.co_filename}, line {line}"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__", "").partition(".")[0] not in ("lpdsl", "contextlib", "numpy")
+    ]
+    return places[-1] if places else None
+
+
+@contextmanager
+def blaming(origin: str, span: Span | None) -> Iterator[None]:
+    """Runs a plugin's code. Its `ModelError` is about the user's model; anything else is its own fault."""
+    try:
+        yield
+    except ModelError as error:
+        if error.span is not None or span is None:
+            raise
+        raise (PluginError if isinstance(error, PluginError) else ModelError)(
+            error.message, span, *error.notes
+        ) from error
+    except (Exception, SystemExit) as error:
+        raise fault(origin, f"failed with {describe(error)}", span, raised_at(error)) from error

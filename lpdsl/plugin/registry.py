@@ -1,0 +1,279 @@
+"""Finds plugins by their entry points. Each loads alone, so a broken one harms no other."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Callable, Mapping
+from functools import cache, cached_property
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, get_args
+
+from lpdsl.core.errors import ModelError, Span, did_you_mean
+from lpdsl.plugin.arguments import signature_text
+from lpdsl.plugin.faults import blaming, describe
+
+if TYPE_CHECKING:
+    import click
+
+Kind: TypeAlias = Literal["builder", "transform", "method", "command"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+_USAGE = {
+    "builder": "use block = {}(...)",
+    "transform": "transform {}(...)",
+    "method": "solve with {}(...)",
+}
+
+
+class Offer(NamedTuple):
+    """Something that a plugin adds."""
+
+    kind: Kind
+    name: str
+    function: Callable[..., Any]
+    package: str
+
+    @property
+    def origin(self) -> str:
+        return f"the {self.kind} `{self.name}` of the package {self.package}"
+
+
+class Entry(NamedTuple):
+    """A line of `lpdsl plugins`."""
+
+    kind: Kind
+    name: str
+    signature: str
+    summary: str
+    package: str
+
+
+class Listing(NamedTuple):
+    entries: list[Entry]
+    #: A sentence for each plugin that is broken and each name that is claimed twice.
+    faults: list[str]
+
+
+class Plugin:
+    """One entry point or registered object. A fault in it is recorded, never raised."""
+
+    def __init__(self, name: str, load: Callable[[], object], package: Callable[[], str]) -> None:
+        self.name = name
+        self._load = load
+        self._package = package
+        self._offers: dict[Kind, dict[str, Offer]] = {}
+        self.faults: list[str] = []
+
+    @cached_property
+    def package(self) -> str:
+        return self._package()
+
+    def _record(self, what: str, error: BaseException) -> None:
+        reason = " ".join(describe(error).split())
+        self.faults.append(f"the plugin `{self.name}` of the package {self.package} {what}: {reason}")
+
+    @cached_property
+    def _hooks(self) -> Any:
+        import pluggy
+
+        from lpdsl.plugin import hooks
+
+        # A manager for each plugin keeps one that fails halfway through registering out of the others.
+        manager = pluggy.PluginManager("lpdsl")
+        manager.add_hookspecs(hooks)
+        try:
+            manager.register(self._load(), self.name)
+            manager.check_pending()
+        except (Exception, SystemExit) as error:
+            self._record("failed to load", error)
+            return None
+        return manager.hook
+
+    def offers(self, kind: Kind) -> dict[str, Offer]:
+        if kind not in self._offers:
+            self._offers[kind] = {}
+            try:
+                results = [] if self._hooks is None else getattr(self._hooks, f"lpdsl_{kind}s")()
+                self._offers[kind] = {
+                    name: Offer(kind, name, function, self.package)
+                    for result in results
+                    for name, function in _checked(kind, result).items()
+                }
+            except (Exception, SystemExit) as error:
+                self._record(f"failed in lpdsl_{kind}s", error)
+        return self._offers[kind]
+
+
+def _checked(kind: Kind, result: object) -> Mapping[str, Any]:
+    if not isinstance(result, Mapping):
+        raise TypeError(f"it returned a {type(result).__name__}, not a dictionary by name")
+    wanted: Any = Callable
+    if kind == "command":
+        import click
+
+        wanted = click.Command
+    for name, function in result.items():
+        if not isinstance(name, str) or not (kind == "command" or name.isidentifier()):
+            raise TypeError(f"a model could not write the name {name!r}")
+        if not isinstance(function, wanted):
+            raise TypeError(f"`{name}` is a {type(function).__name__}, not a {wanted.__name__}")
+    return result
+
+
+@cache
+def _installed() -> list[Plugin]:
+    from importlib.metadata import EntryPoint, entry_points
+
+    def plugin(entry: EntryPoint) -> Plugin:
+        return Plugin(entry.name, entry.load, lambda: entry.dist.name if entry.dist else entry.module)
+
+    return [plugin(entry) for entry in sorted(entry_points(group="lpdsl"), key=lambda entry: entry.name)]
+
+
+_registered: list[Plugin] = []
+
+
+class Registration:
+    """A plugin added to this process. Leaving a `with` block removes it."""
+
+    def __init__(self, plugin: Plugin) -> None:
+        self._plugin = plugin
+        _registered.append(plugin)
+
+    def remove(self) -> None:
+        if self._plugin in _registered:
+            _registered.remove(self._plugin)
+
+    def __enter__(self) -> Registration:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.remove()
+
+
+def register(
+    plugin: object = None,
+    *,
+    builders: Mapping[str, Callable[..., Any]] | None = None,
+    transforms: Mapping[str, Callable[..., Any]] | None = None,
+    methods: Mapping[str, Callable[..., Any]] | None = None,
+    package: str | None = None,
+) -> Registration:
+    """Adds a module with hooks, or functions by name, to this process: for tests and notebooks.
+
+    A name that is registered again takes its new meaning, so a notebook cell can be run twice.
+    """
+    from lpdsl.plugin.hooks import hookimpl
+
+    given = {"lpdsl_builders": builders, "lpdsl_transforms": transforms, "lpdsl_methods": methods}
+    if plugin is None:
+        plugin = SimpleNamespace(**{hook: hookimpl(_giving(named)) for hook, named in given.items()})
+    elif any(given.values()):
+        raise ModelError("register either a module or functions by name, not both at once")
+    name = package or getattr(plugin, "__name__", "__main__")
+    added = Plugin(name, lambda: plugin, lambda: name)
+    for kind in KINDS:
+        added.offers(kind)
+    if added.faults:
+        raise ModelError(added.faults[0])
+    return Registration(added)
+
+
+def _giving(named: object) -> Callable[[], object]:
+    return lambda: named
+
+
+def _claims(kind: Kind) -> dict[str, list[Offer]]:
+    """Every name of a kind, with each different thing that is offered under it."""
+    latest = {name: offer for plugin in _registered for name, offer in plugin.offers(kind).items()}
+    installed = [offer for plugin in _installed() for offer in plugin.offers(kind).values()]
+    claims: dict[str, list[Offer]] = {}
+    for offer in [*_built_in(kind), *installed, *latest.values()]:
+        rivals = claims.setdefault(offer.name, [])
+        if all(rival.function is not offer.function for rival in rivals):
+            rivals.append(offer)
+    return claims
+
+
+def _built_in(kind: Kind) -> list[Offer]:
+    from lpdsl.plugin.pipeline import highs
+
+    return [Offer("method", "highs", highs, "lpdsl")] if kind == "method" else []
+
+
+def _faults() -> list[str]:
+    return [fault for plugin in _installed() for fault in plugin.faults]
+
+
+def _clash(offers: list[Offer]) -> str:
+    packages = " and ".join(offer.package for offer in offers)
+    return f"the {offers[0].kind} `{offers[0].name}` is claimed by the packages {packages}"
+
+
+def find(kind: Kind, name: str, span: Span | None = None) -> Offer:
+    """The one builder, transform or method of this name."""
+    claims = _claims(kind)
+    offers = claims.get(name, [])
+    if len(offers) > 1:
+        raise ModelError(_clash(offers), span, "uninstall one of them")
+    if offers:
+        return offers[0]
+    hints = [
+        f"`{name}` is a {other}; write `{usage.format(name)}`"
+        for other in KINDS
+        if (usage := _USAGE.get(other)) and name in _claims(other)
+    ]
+    known = f"the {kind}s are: {', '.join(sorted(claims))}" if claims else None
+    hint = hints[0] if hints else did_you_mean(name, claims) or known
+    raise ModelError(f"there is no {kind} `{name}`", span, hint, *_faults())
+
+
+def listing() -> Listing:
+    """Everything that is installed, for `lpdsl plugins`."""
+    claims = [offers for kind in KINDS for _, offers in sorted(_claims(kind).items())]
+    entries = [_entry(offer) for offers in claims for offer in offers]
+    return Listing(entries, _faults() + [_clash(offers) for offers in claims if len(offers) > 1])
+
+
+def _entry(offer: Offer) -> Entry:
+    if offer.kind == "command":
+        signature, text = f"lpdsl {offer.name}", getattr(offer.function, "help", None)
+    else:
+        signature = signature_text(offer.name, offer.function, offer.kind != "builder")
+        text = inspect.getdoc(offer.function)
+    summary = " ".join(re.split(r"\n\s*\n", (text or "").strip())[0].split())
+    return Entry(offer.kind, offer.name, signature, summary, offer.package)
+
+
+def commands() -> dict[str, click.Command]:
+    """The plugins' commands. One that is claimed twice is an error when it is run."""
+    return {name: _command(name, offers) for name, offers in sorted(_claims("command").items())}
+
+
+def _command(name: str, offers: list[Offer]) -> click.Command:
+    import copy
+
+    import click
+
+    if len(offers) > 1:
+
+        def refuse() -> None:
+            raise ModelError(_clash(offers), None, "uninstall one of them")
+
+        settings = {"ignore_unknown_options": True, "allow_extra_args": True}
+        return click.Command(name, settings, refuse, help=_clash(offers))
+
+    original: Any = offers[0].function
+
+    def invoke(context: click.Context) -> Any:
+        with blaming(offers[0].origin, None):
+            try:
+                return original.invoke(context)
+            except (click.ClickException, click.Abort, click.exceptions.Exit, SystemExit, OSError) as error:
+                ending = error  # These are how a command ends, and no fault of it.
+        raise ending
+
+    guarded = copy.copy(original)
+    guarded.invoke = invoke
+    command: click.Command = guarded
+    return command

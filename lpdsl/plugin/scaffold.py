@@ -1,0 +1,55 @@
+"""`lpdsl plugins new`: a copy of the template under the author's own name."""
+
+from __future__ import annotations
+
+import re
+import tempfile
+from pathlib import Path
+
+from lpdsl.core.errors import ModelError
+
+_PACKAGE = Path(__file__).parents[1]
+_COPIED = (".py", ".toml", ".md", ".lpm")
+
+
+def template_folder() -> Path:
+    """Inside the package when lpdsl came from a wheel, and beside it in a checkout."""
+    shipped = _PACKAGE / "template"
+    return shipped if shipped.is_dir() else _PACKAGE.parent / "plugins" / "template"
+
+
+def new_plugin(name: str, folder: str | Path = ".") -> Path:
+    """Writes an installable plugin into `folder`/lpdsl-`name`, and returns that path."""
+    short = re.sub(r"^lpdsl[-_]", "", name.lower()).replace("-", "_")
+    if not re.fullmatch(r"[a-z][a-z0-9]*(_[a-z0-9]+)*", short) or len(short) > 60:
+        hint = "use letters, digits and single hyphens, starting with a letter, as in `lot-sizing`"
+        raise ModelError(f"`{name[:80]}` cannot be the name of a Python package", None, hint)
+    if short == "plugins":
+        raise ModelError("`lpdsl_plugins` is the package of the bundled plugins", None, "choose another name")
+    project = f"lpdsl-{short.replace('_', '-')}"
+    target = Path(folder) / project
+    if target.exists() or target.is_symlink():
+        raise ModelError(f"{target} already exists", None, "choose another name, or move it away")
+    # What it offers is renamed too, so that two new plugins do not claim the same names.
+    renamed = {
+        "lpdsl-template": project,
+        "lpdsl_template": f"lpdsl_{short}",
+        "cutting_stock": f"{short}_cutting_stock",
+        "rescale": f"{short}_rescale",
+    }
+    words = re.compile(rf"\b({'|'.join(renamed)})\b")
+
+    def rename(text: str) -> str:
+        return words.sub(lambda match: renamed[match[0]], text)
+
+    template = template_folder()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+        for source in sorted(template.rglob("*")):
+            relative = source.relative_to(template)
+            if source.suffix in _COPIED and not any(part.startswith(".") for part in relative.parts):
+                copy = Path(scratch, project, rename(relative.as_posix()))
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                copy.write_text(rename(source.read_text("utf-8")), "utf-8")
+        Path(scratch, project).rename(target)
+    return target

@@ -1,0 +1,89 @@
+"""Holds a plugin's solution to the problem that it was given. A wrong one is an error that names it."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any, get_args
+
+import numpy as np
+
+from lpdsl.core.arrays import Floats
+from lpdsl.core.problem import Problem
+from lpdsl.core.solution import Options, Solution, Status
+from lpdsl.plugin.answers import Checked, as_values
+from lpdsl.plugin.faults import fault
+from lpdsl.plugin.formulation import origin_of
+from lpdsl.solving.verify import Grown, Rejected, verify
+
+#: A point that misses by no more than this has lost accuracy, and is "approximate"; beyond, it is wrong.
+_NEAR_MISS = 1e-4
+WITHOUT_POINT = ("infeasible", "unbounded", "unknown")
+
+
+def well_formed(problem: Problem, solution: Any, origin: str) -> Solution:
+    """A copy of what a plugin returned, with arrays of the problem's sizes."""
+    if not isinstance(solution, Solution):
+        what = "nothing" if solution is None else f"a {type(solution).__name__}"
+        raise fault(origin, f"returned {what}, not a Solution")
+    if solution.status not in get_args(Status):
+        raise fault(
+            origin, f"returned the status {solution.status!r}", None, f"use one of {get_args(Status)}"
+        )
+    notes = (solution.notes,) if isinstance(solution.notes, str) else tuple(map(str, solution.notes))
+    solution = dataclasses.replace(
+        solution,
+        bound=None if solution.bound is None else float(solution.bound),
+        iterations=int(solution.iterations),
+        outputs=as_values(solution.outputs, {}),
+        notes=notes,
+    )
+    if solution.status in WITHOUT_POINT:
+        return dataclasses.replace(solution, values=None, duals=None, reduced_costs=None, blocks={})
+    values = _sized(solution.values, problem.column_count, bool(problem.pricers))
+    if values is None and not (solution.values is None and problem.blocks and solution.blocks):
+        count = "no" if solution.values is None else f"{np.size(solution.values):,}"
+        raise fault(origin, f"returned {count} values for {problem.column_count:,} variables")
+    if values is not None and not np.isfinite(values).all():
+        raise fault(origin, "returned values that are not finite numbers")
+    # A transform that knows nothing of duals passes on those of its own problem, which mean nothing here.
+    duals = _sized(solution.duals, problem.row_count, bool(problem.separators))
+    reduced_costs = None if duals is None else _sized(solution.reduced_costs, np.size(values), False)  # type: ignore[arg-type]
+    return dataclasses.replace(solution, values=values, duals=duals, reduced_costs=reduced_costs)
+
+
+def _sized(given: Any, size: int, may_grow: bool) -> Floats | None:
+    if given is None:
+        return None
+    array = np.asarray(given, np.float64)
+    return array if array.ndim == 1 and (len(array) == size or (may_grow and len(array) > size)) else None
+
+
+def judged(problem: Problem, solution: Solution, options: Options, origin: str | None = None) -> Solution:
+    """The verified solution, blocks included. `origin` is the plugin that answers for it, if one does."""
+    if problem.pricers and not isinstance(solution, Grown):
+        return solution  # Its priced columns are unknown here; it is verified once it is restored.
+    rough = solution.status == "approximate"
+    verified = verify(problem, solution, options)
+    miss: tuple[float, str, str] | None = None
+    if isinstance(verified, Rejected) and not isinstance(solution, Rejected):
+        if origin is None or verified.fault is None:
+            return verified
+        miss = (verified.fault.amount, str(verified.fault), origin)
+    elif verified.values is None:
+        return dataclasses.replace(verified, blocks={})
+    worst = 0.0
+    for placement in problem.blocks:
+        part = solution.blocks[placement.name]
+        assert isinstance(part, Checked)
+        worst = max(worst, part.violation)
+        if part.flaw and (miss is None or part.violation > miss[0]):
+            miss = (part.violation, f"in `{placement.name}`, {part.flaw}", origin or origin_of(placement))
+    if miss is not None and not (rough and np.isfinite(miss[0])):
+        amount, reason, culprit = miss
+        if not amount <= _NEAR_MISS:
+            raise fault(culprit, f"gave a wrong answer: {reason}")
+        notes = (*solution.notes, f"The solution is slightly off: {reason}.")
+        verified = verify(problem, dataclasses.replace(solution, status="approximate", notes=notes), options)
+    if verified.violation is not None:
+        verified.violation = max(verified.violation, worst)
+    return verified

@@ -1,0 +1,174 @@
+"""Conformance of builders and their blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from lpdsl.core.block import Answer, Block, Placement, Port
+from lpdsl.core.index import Index
+from lpdsl.core.problem import Argument, Call, Declaration, Problem
+from lpdsl.core.solution import Options, Solution
+from lpdsl.core.values import Values
+from lpdsl.plugin.answers import Checked, checked, figures
+from lpdsl.plugin.expand import expand
+from lpdsl.plugin.formulation import forms_of, formulated
+from lpdsl.plugin.pipeline import run, solve_problem
+from lpdsl.plugin.ready import build
+from lpdsl.solving.tolerances import FEASIBILITY
+from lpdsl.testing.compare import case, reference, require, require_agreement, require_help
+
+_NAME = "block"
+
+
+def check_builder(builder: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Solution:
+    """Calls a builder as a model would, and runs `check_block` on its block."""
+    require_help(builder)
+    given = [Argument(None, value) for value in arguments] + [Argument(*pair) for pair in keywords.items()]
+    call = Call(getattr(builder, "__name__", "builder"), tuple(given))
+    with case("building"):
+        block = build(builder, call, f"the builder `{call.name}`")
+    return check_block(block)
+
+
+def check_block(block: Block, *, tolerance: float = 1e-5) -> Solution:
+    """Checks a block's algorithms, oracles and `check` against its whole formulation.
+
+    The block is solved alone, under a scaled objective and under side constraints. It must have an optimum.
+    Returns its solution alone.
+    """
+    alone = _model(block)
+    with case("alone"):
+        solution = _compared(alone, tolerance)
+        entry = solution.blocks.get(_NAME)
+        require(isinstance(entry, Checked), f"it is {solution.status}; give an input that has an optimum")
+        assert isinstance(entry, Checked)
+    if block.objective is not None:
+        with case("under -3 times its objective, with the sense reversed"):
+            _compared(_model(block, weight=-3.0), tolerance)
+    for name, position, lower, upper in _side_constraints(block, entry.answer):
+        member = {**block.variables, **block.expressions}[name].member(name, position)
+        with case(f"with {lower:g} <= {member} <= {upper:g}"):
+            _compared(_model(block, row=(name, position, lower, upper)), tolerance)
+    with case("check"):
+        _check_verifier(alone, entry.answer)
+    with case("descent"):
+        _check_descent(alone, tolerance)
+    with case("figure"):
+        for draw in figures(alone, solution).values():
+            from matplotlib.figure import Figure
+
+            draw(figure := Figure())
+            require(figure.axes, "it drew nothing")
+    return solution
+
+
+def _model(block: Block, weight: float = 1.0, row: tuple[str, int, float, float] | None = None) -> Problem:
+    """A model of the block and at most one side constraint, as the compiler would make it."""
+    members = [] if block.objective is None else [(block.objective, 0)]
+    if row is not None and row[:2] not in members:
+        members.append(row[:2])
+    cost, matrix = np.zeros(len(members)), np.zeros((int(row is not None), len(members)))
+    cost[: block.objective is not None] = weight
+    if row is not None:
+        matrix[0, members.index(row[:2])] = 1
+    indexes = {**block.variables, **block.expressions}
+    ports = tuple(Port(name, np.array([at]), np.array([j])) for j, (name, at) in enumerate(members))
+    hidden = tuple(
+        Declaration(f"{_NAME}.{name}", indexes[name].take(positions), int(columns[0]), hidden=True)
+        for name, positions, columns in ports
+    )
+    limits = row[2:] if row else ()
+    constraints = {"side": Index.scalar()} if row else None
+    maximize = block.maximize != (weight < 0)
+    problem = Problem.from_arrays(cost, matrix, *limits, maximize=maximize, constraints=constraints)
+    return problem.replace(variables=hidden, blocks=(Placement(_NAME, block, ports),))
+
+
+def _compared(model: Problem, tolerance: float) -> Solution:
+    truth = reference(model)
+    if truth.values is not None:
+        whole = expand(model, whole=True)
+        entry = whole.restore(solve_problem(whole.problem)).blocks[_NAME]
+        assert isinstance(entry, Checked)
+        require(not entry.flaw, f"`check` rejects the whole formulation's optimum: {entry.flaw}")
+    for method in (Call("highs"), None):
+        found = run(model, Options(time_limit=60), method=method)
+        require(found.status != "unknown", "it found no solution")
+        require(found.status != "approximate", f"its solution is off by {found.violation}")
+        require_agreement(model, found, truth, tolerance)
+    return found
+
+
+def _side_constraints(block: Block, answer: Answer) -> Iterator[tuple[str, int, float, float]]:
+    """Limits that cut the optimum off: on the largest member of each name, and on the smallest."""
+    placement = Placement(_NAME, block, ())
+    for name, values in {**answer.variables, **answer.expressions}.items():
+        if (name not in block.variables and name not in block.expressions) or not values.index.size:
+            continue
+        array = values.to_numpy().ravel()
+        largest, smallest = int(array.argmax()), int(array.argmin())
+        if name in block.expressions:
+            own = formulated(placement, {name: np.unique([largest, smallest])}, False).problem
+            form = forms_of(block, own).get(name)
+            if form is None or form.linear is None or form.hessian is not None:
+                continue
+        yield name, largest, -np.inf, float(array[largest] - _step(array[largest]))
+        yield name, smallest, float(array[smallest] + _step(array[smallest])), np.inf
+
+
+def _step(value: float) -> float:
+    return 1.0 if value and float(value).is_integer() else abs(value) / 4 or 0.05
+
+
+def _check_verifier(model: Problem, answer: Answer) -> None:
+    """The block's `check` must reject what its whole formulation rejects."""
+    (placement,) = model.blocks
+    if type(placement.block).check is Block.check:
+        return
+    whole = expand(model, whole=True).problem
+    for name, values in answer.variables.items():
+        if name not in placement.block.variables or not values.index.size:
+            continue
+        for shift in (-1, 1):
+            array = values.to_numpy().ravel().astype(float)
+            position = int(np.abs(array).argmax())
+            array[position] += shift * (1.37 + 2 * abs(array[position]))
+            spoilt = {**answer.variables, name: Values(name, values.index, array)}
+            if not checked(model, placement, Answer(spoilt)).flaw:
+                member = values.index.member(name, position)
+                fixed = _fixed(
+                    whole, {key: spoilt[key] for key in placement.block.variables if key in spoilt}
+                )
+                message = f"it accepts {member} = {array[position]:g}, which the whole formulation rejects"
+                require(solve_problem(fixed).status != "infeasible", message)
+
+
+def _fixed(whole: Problem, variables: dict[str, Values]) -> Problem:
+    lower, upper = whole.lower.copy(), whole.upper.copy()
+    for declaration in whole.variables:
+        values = variables.get(declaration.name.removeprefix(f"{_NAME}."))
+        if values is not None and not declaration.hidden:
+            given = values.at(values.index.locate(declaration.keys))
+            lower[declaration.slice] = np.maximum(lower[declaration.slice], given - FEASIBILITY)
+            upper[declaration.slice] = np.minimum(upper[declaration.slice], given + FEASIBILITY)
+    return whole.replace(lower=lower, upper=upper)
+
+
+def _check_descent(model: Problem, tolerance: float) -> None:
+    (placement,) = model.blocks
+    descent = placement.block.descent()
+    if descent is None:
+        return
+    project = descent.project or (lambda point: point)
+    steps = np.random.default_rng(0).normal(size=(6, len(descent.start)))
+    points = [project(descent.start + step) for step in steps]
+    for point, other in pairwise(points):
+        value, slope = descent.evaluate(point, None)
+        below = value + slope @ (other - point) - tolerance * max(1.0, abs(value))
+        require(descent.evaluate(other, None)[0] >= below, "its subgradient is not one")
+        entry = checked(model, placement, descent.answer(point))
+        require(not entry.flaw, f"the answer at one of its points is not feasible: {entry.flaw}")

@@ -1,0 +1,100 @@
+"""Conformance of methods and transforms."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from lpdsl.core.errors import ModelError
+from lpdsl.core.problem import Problem
+from lpdsl.core.solution import Options, Solution
+from lpdsl.plugin.answers import proved_by
+from lpdsl.plugin.faults import PluginError
+from lpdsl.plugin.pipeline import run
+from lpdsl.testing.compare import case, reference, require, require_agreement, require_help
+
+_SECONDS_EACH = 20.0
+
+
+def sample_problems() -> dict[str, Problem]:
+    """Small problems, each with something that a method may overlook."""
+    inf, make = np.inf, Problem.from_arrays
+    packing = make([5, 4, 3], [[2, 3, 1], [4, 1, 2], [3, 4, 2]], -inf, [5.5, 11, 8], 0, maximize=True)
+    return {
+        "a covering LP": make([3, 2, 4], [[1, 1, 2], [2, 0, 3], [2, 1, 3]], [4, 5, 7], inf, 0),
+        "a maximisation": packing,
+        "an objective with a constant": packing.replace(objective=packing.objective._replace(offset=-40.0)),
+        "equalities and free variables": make([1, 2, -1], [[1, 1, 1], [1, -1, 0], [0, 1, -2]], [3, 1, -2], [3, 1, inf]),
+        "ranges and bounds of both signs": make(
+            [-1, 2, 1], [[1, 1, 0], [1, -1, 3], [0, 0, 0]], [-1, -4, -1], [2, 6, 1], [-3, -inf, 2], [4, -0.5, 2]
+        ),
+        "no rows": make([1, -2], None, lower=[-1, 0], upper=[3, 2]),
+        "no objective": make([0, 0], [[1, 1], [1, -1]], [2, -1], [4, 1]),
+        "lazy rows": packing.replace(constraints=tuple(d._replace(lazy=True) for d in packing.constraints)),
+        "an infeasible LP": make([1, 1], [[1, 1], [1, 2]], [3, -inf], [inf, 2], 0),
+        "an unbounded LP": make([1, 1], [[1, -1]], -inf, 1, 0, maximize=True),
+        "a MIP": packing.replace(integer=np.array([True, True, False])),
+        "a QP": make([-2, -6], [[1, 1]], -inf, 2, 0, hessian=[[2, -1], [-1, 2]]),
+    }  # fmt: skip
+
+
+def check_method(
+    method: Callable[..., Any], problems: Mapping[str, Problem] | None = None, *, tolerance: float = 1e-5
+) -> dict[str, Solution]:
+    """Checks that a method claims nothing false about `problems`, by default `sample_problems()`.
+
+    It may refuse a problem with a `ModelError`, but must solve at least one. Give it arguments with
+    `functools.partial`. Returns its solutions by name.
+    """
+    require_help(method)
+    return _check(lambda problem, options: run(problem, options, method=method), problems, tolerance)
+
+
+def check_transform(
+    transform: Callable[..., Any], problems: Mapping[str, Problem] | None = None, *, tolerance: float = 1e-5
+) -> dict[str, Solution]:
+    """Like `check_method`, for a transform followed by the default method."""
+    require_help(transform)
+    return _check(lambda problem, options: run(problem, options, transforms=[transform]), problems, tolerance)
+
+
+def _check(
+    solve: Callable[[Problem, Options], Solution], problems: Mapping[str, Problem] | None, tolerance: float
+) -> dict[str, Solution]:
+    solutions, refusal = {}, "there are no problems"
+    for name, problem in (sample_problems() if problems is None else problems).items():
+        with case(name):
+            truth, before = reference(problem), copy.deepcopy(_arrays(problem))
+            try:
+                found = solutions[name] = solve(problem, Options(time_limit=_SECONDS_EACH))
+            except PluginError:
+                raise
+            except ModelError as error:
+                refusal = f"it refused {name}: {error.message}"
+                continue
+            unchanged = all(map(np.array_equal, before, _arrays(problem)))
+            require(unchanged, "it wrote to the problem's arrays; use `problem.replace` with copies")
+            require_agreement(problem, found, truth, tolerance)
+            _check_duals(problem, found, tolerance)
+    solved = any(solution.values is not None for solution in solutions.values())
+    require(solved, f"it solved none of the problems{'' if solutions else f'; {refusal}'}")
+    return solutions
+
+
+def _arrays(problem: Problem) -> list[Any]:
+    matrix, limits = problem.matrix, (problem.row_lower, problem.row_upper, problem.lower, problem.upper)
+    return [matrix.starts, matrix.columns, matrix.values, *limits, problem.integer, problem.objective.cost]
+
+
+def _check_duals(problem: Problem, found: Solution, tolerance: float) -> None:
+    if found.status != "optimal" or found.duals is None or not problem.is_plain or problem.integer.any():
+        return
+    assert found.values is not None and found.objective is not None
+    bound = proved_by(problem, found.values, found.duals)
+    proved = bound is not None and abs(bound - found.objective) <= tolerance * max(1.0, abs(found.objective))
+    require(
+        proved, "its duals do not prove the optimum; a dual is the objective's change per unit of a limit"
+    )
