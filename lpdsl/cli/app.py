@@ -1,4 +1,4 @@
-"""The group of commands: it finds plugins' commands, and turns every fault into a message and an exit code."""
+"""The group of commands. It finds plugins' commands, and turns a fault into a message and an exit code."""
 
 from __future__ import annotations
 

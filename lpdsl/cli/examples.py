@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 import click
@@ -27,10 +28,9 @@ def examples(name: str | None) -> None:
         raise ModelError(f"there is no example `{name}`", None, hint)
     files = {Path(source.name): source.read_bytes() for source in _files_of(models[name])}
     for target, content in files.items():
-        if target.is_symlink() or target.exists():
-            if not target.is_file() or target.read_bytes() != content:
-                hint = "rename it, or copy the example into another folder"
-                raise ModelError(f"{target} is already here and differs from the example", None, hint)
+        if os.path.lexists(target) and not (target.is_file() and target.read_bytes() == content):
+            hint = "rename it, or copy the example into another folder"
+            raise ModelError(f"{target} is already here and differs from the example", None, hint)
     for target, content in files.items():
         if not target.exists():
             target.write_bytes(content)

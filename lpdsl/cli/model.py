@@ -62,7 +62,5 @@ def export(file: Path, settings: Pairs, data: Pairs, out: Path, transform: tuple
     plan = Plan.of(transform=transform, prefix="--")
     model = opened(file, settings, data)
     check_writable(out, input_files(model, plan))
-    problem = transformed(model.problem, plan.transforms)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    write_problem(problem, out)
+    write_problem(transformed(model.problem, plan.transforms), out)
     console.complain("wrote", str(out))

@@ -9,9 +9,10 @@ import csv
 import os
 import re
 import tempfile
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from lpdsl.core.arrays import Array
 from lpdsl.core.errors import ModelError
 from lpdsl.core.problem import Problem
 from lpdsl.reports.interrupts import deferring_interrupt
-from lpdsl.reports.output import check_writable
+from lpdsl.reports.output import check_writable, same_file
 from lpdsl.reports.sections import Section
 from lpdsl.reports.sheets import SUMMARY, Namer, summary_rows, tables
 
@@ -28,11 +29,17 @@ if TYPE_CHECKING:
 
 _SUMMARY_FILE = f"{SUMMARY}.csv"
 _FORMAT = ["format", "lpdsl results 1"]
+_LISTED = "file "
 #: Windows cannot have files of these names.
 _DEVICES = ["con", "prn", "aux", "nul", *(f"{port}{n}" for port in ("com", "lpt") for n in range(1, 10))]
 #: Text that a spreadsheet would run as a formula. A signed number, such as -1.5, is not.
 _FORMULA = re.compile(r"(?![+-][0-9]*\.?[0-9]+\Z)\s*[=+\-@]|[\t\r]")
 _CHUNK = 100_000
+
+
+class _Written(NamedTuple):
+    checksum: str
+    model: str
 
 
 def check_folder(folder: Path, problem: Problem, inputs: Sequence[Path]) -> None:
@@ -48,17 +55,15 @@ def check_folder(folder: Path, problem: Problem, inputs: Sequence[Path]) -> None
 
 
 def write_folder(result: Result, folder: Path) -> None:
+    """Writes the tables beside the old ones, and moves them into place only when all are complete."""
     sections = tables(result)
     files = _file_names(section.name for section in sections)
     before = _written_before(folder)
     _check_replaceable(folder, files, before, result.inputs)
-    # An earlier run's table must not pass for part of this answer. Another model's tables stay, and so do
-    # results that this run has read back.
-    read = {path.resolve() for path in result.inputs if os.path.isfile(path)}  # noqa: PTH113
-    earlier = {file: model for file, model in before.items() if file not in files}
-    stale = [f for f, model in earlier.items() if model == result.name and (folder / f).resolve() not in read]
-    listed = dict.fromkeys(files, result.name) | {f: model for f, model in earlier.items() if f not in stale}
-    listed.pop(_SUMMARY_FILE, None)
+    replaced = {*files, _SUMMARY_FILE}
+    earlier = {file: written for file, written in before.items() if file not in replaced}
+    stale = [file for file, written in earlier.items() if _is_stale(folder / file, written, result)]
+    listed = {file: written for file, written in earlier.items() if file not in stale}
     folder = folder.resolve()
     home = folder if folder.is_dir() else folder.parent
     home.mkdir(parents=True, exist_ok=True)
@@ -67,8 +72,9 @@ def write_folder(result: Result, folder: Path) -> None:
         staged.mkdir()
         for file, section in zip(files, sections, strict=True):
             _write_text(staged / file, _lines(section))
+            listed[file] = _Written(_checksum(staged / file), result.name)
         rows = [("item", "value"), _FORMAT, *summary_rows(result)]
-        rows += [(f"table of {model}", f"./{file}") for file, model in listed.items()]
+        rows += [(f"{_LISTED}{file}", " ".join(written)) for file, written in listed.items()]
         _write_text(staged / _SUMMARY_FILE, (",".join(map(_cell, row)) + "\n" for row in rows))
         with deferring_interrupt():
             if home != folder:
@@ -80,13 +86,26 @@ def write_folder(result: Result, folder: Path) -> None:
                 (folder / file).unlink(missing_ok=True)
 
 
+def _is_stale(path: Path, written: _Written, result: Result) -> bool:
+    """Whether this is an earlier run's table, which would pass for part of the new answer.
+
+    One that the user has edited since, or that this run reads, is the user's.
+    """
+    read = any(same_file(path, other) for other in result.inputs)
+    return not read and written == (_checksum(path), result.name)
+
+
+def _checksum(path: Path) -> str:
+    return f"crc32:{zlib.crc32(path.read_bytes()):08x}"
+
+
 def _file_names(names: Iterable[str]) -> list[str]:
     namer = Namer(200, "utf-8", _DEVICES)
     return [f"{namer(name)}.csv" for name in names]
 
 
-def _written_before(folder: Path) -> dict[str, str]:
-    """The files in `folder` that an earlier run wrote, each with the name of its model."""
+def _written_before(folder: Path) -> dict[str, _Written]:
+    """The files in `folder` that an earlier run wrote."""
     try:
         with (folder / _SUMMARY_FILE).open(encoding="utf-8-sig", newline="") as file:
             rows = [row for row in csv.reader(file) if len(row) == 2]
@@ -95,14 +114,16 @@ def _written_before(folder: Path) -> dict[str, str]:
     if _FORMAT not in rows:
         return {}
     listed = {
-        Path(file).name: item.removeprefix("table of ") for item, file in rows if item[:9] == "table of "
+        Path(item.removeprefix(_LISTED)).name: _Written(*value.partition(" ")[::2])
+        for item, value in rows
+        if item.startswith(_LISTED)
     }
-    present = {file: model for file, model in listed.items() if (folder / file).is_file()}
-    return present | {_SUMMARY_FILE: ""}
+    present = {file: written for file, written in listed.items() if (folder / file).is_file()}
+    return present | {_SUMMARY_FILE: _Written("", "")}
 
 
 def _check_replaceable(
-    folder: Path, files: Sequence[str], before: dict[str, str], inputs: Sequence[Path]
+    folder: Path, files: Sequence[str], before: dict[str, _Written], inputs: Sequence[Path]
 ) -> None:
     for file in [*files, _SUMMARY_FILE]:
         if os.path.lexists(folder / file):

@@ -1,4 +1,4 @@
-"""The explanation of an infeasible or unbounded result, computed when first asked for and kept as plain data."""
+"""Why a model is infeasible or unbounded: computed when first asked for, and kept as plain data."""
 
 from __future__ import annotations
 

@@ -54,7 +54,6 @@ def write_result(result: Result, path: Path) -> None:
         if folder:
             write_folder(result, path)
         else:
-            path.parent.mkdir(parents=True, exist_ok=True)
             with replacing(path) as temporary:
                 WRITERS[path.suffix.lower()](result, temporary)
     except OSError as fault:
@@ -73,7 +72,7 @@ def check_writable(path: Path, inputs: Iterable[Path], folder: bool = False) -> 
 
 def _obstacle(path: Path, inputs: Iterable[Path], folder: bool) -> str | None:
     if path.exists():
-        if any(_same_file(path, other) for other in inputs):
+        if any(same_file(path, other) for other in inputs):
             return "the model reads it"
         if not (path.is_dir() if folder else path.is_file()):
             return (
@@ -89,7 +88,7 @@ def _obstacle(path: Path, inputs: Iterable[Path], folder: bool) -> str | None:
     return None if os.access(parent, os.W_OK | os.X_OK) else f"the folder {parent} is read-only"
 
 
-def _same_file(path: Path, other: Path) -> bool:
+def same_file(path: Path, other: Path) -> bool:
     try:
         return path.samefile(other)
     except (OSError, ValueError):

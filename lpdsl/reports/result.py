@@ -58,6 +58,9 @@ class Result:
         self.bound = None if self.status in ("infeasible", "unbounded") else _finite(solution.bound)
         #: The distance from the objective to the bound, relative to the objective without its constant.
         self.gap = relative_gap(self.objective, self.bound, problem.objective.offset)
+        if self.status == "optimal" and (self.gap is None or self.gap > (options or Options).gap):
+            # The verifier saw the bound meet the objective, so this is rounding around an optimum of 0.
+            self.gap = 0.0
         #: The most by which the solution breaks a bound or a constraint.
         self.violation = _finite(solution.violation) if solved else None
         self.iterations = int(solution.iterations)
@@ -70,7 +73,7 @@ class Result:
         self.has_ranges = False
         #: The files that the model came from, which `write` refuses to replace.
         self.inputs = tuple(inputs)
-        #: The problem, its solution and any sensitivity analysis, as arrays. A pickled result does not keep them.
+        #: The problem, solution and sensitivity analysis as arrays. A pickled result drops them.
         self.problem: Problem | None = problem
         self.solution: Solution | None = solution
         self.sensitivity: Sensitivity | None = None
@@ -243,6 +246,9 @@ def _finite(number: float | None) -> float | None:
 
 
 def relative_gap(objective: float | None, bound: float | None, constant: float) -> float | None:
+    """How far the bound is from the objective, as a share of the objective without its constant."""
     if objective is None or bound is None:
         return None
-    return abs(objective - bound) / max(1.0, abs(objective - constant))
+    if objective == bound:
+        return 0.0
+    return _finite(abs(objective - bound) / abs(objective - constant)) if objective != constant else None

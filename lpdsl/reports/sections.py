@@ -73,7 +73,7 @@ class Section(NamedTuple):
             yield self.take(np.arange(start, min(start + height, self.height)))
 
     def spelled(self, spell: Callable[[Label], Any]) -> list[Array]:
-        """Each part of the key, with `spell` applied once to each distinct label. Integers stay as they are."""
+        """Each part of the key, with `spell` applied once to each distinct label; integers need none."""
         columns = []
         for codes in self.keys.codes(self.positions):
             if is_integer(codes).all():

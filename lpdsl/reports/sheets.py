@@ -1,4 +1,4 @@
-"""What a workbook and a folder of CSV files share: the tables in them, and legal, distinct names for those."""
+"""What a workbook and a folder of CSV files share: their tables, and legal, distinct names for those."""
 
 from __future__ import annotations
 
