@@ -1,0 +1,1 @@
+"""The bridge between `Problem` and Pyomo, both ways, through Pyomo's public API."""

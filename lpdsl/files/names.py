@@ -1,0 +1,106 @@
+"""Names that every MPS and LP reader accepts, that differ from one another, and that people recognise.
+
+`ship["New York", 3]` is written `ship(New_York,3)`. Only names that would otherwise be the same get a `~`.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from lpdsl.core.arrays import Ints
+from lpdsl.core.index import Index
+from lpdsl.core.labels import Words, is_integer
+from lpdsl.core.problem import Declaration
+
+#: Readers allow 255 characters; the rest is room for what `distinct` and the writers add.
+_LONGEST = 220
+_KEYWORDS = (
+    "min|minimi[sz]e|minimum|max|maximi[sz]e|maximum|subject|such|st\\.?|s\\.t\\.|bounds?|free|gen|generals?"
+    "|int|integers?|bin|binary|binaries|semis?|sos[12]?|end|lazy|user|pwlobj|name|objsense?|objname|rows"
+    "|columns|rhs|rng|bnd|ranges|sets|endata|quadobj|qmatrix|qsection|qcmatrix|csection|indicators|gencons"
+    "|lazycons|usercuts|delayedrows|modelcuts|pwlnam|pwlcon|marker"
+)
+#: HiGHS reads the start of `inflow` or `nanny` as a number, and some readers take `e9` for an exponent.
+_MISREAD = rf"(?i)^(?:[0-9.(),]|inf|nan|e[0-9]|$|(?:{_KEYWORDS})$)"
+
+
+def _ascii(text: str) -> str:
+    letters = (c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    return "".join(c if c.isascii() or not c.isalnum() else _spelt_out(c) for c in letters)
+
+
+def _spelt_out(letter: str) -> str:
+    described = unicodedata.name(letter, "")
+    if match := re.fullmatch(
+        r"(?:GREEK|LATIN|CYRILLIC) (SMALL|CAPITAL) LETTER (?:\w+ )??(\w+)(?: WITH .*)?", described
+    ):
+        return match[2].lower() if match[1] == "SMALL" else match[2].capitalize()
+    return f"u{ord(letter):04x}"
+
+
+def _legal(texts: Sequence[str], also: str = "") -> pl.Series:
+    series = pl.Series(
+        [text if text.isascii() else _ascii(text.replace("ß", "ss")) for text in texts], dtype=pl.String
+    )
+    return series.str.replace_all(rf"[^A-Za-z0-9_.{also}]", "_")
+
+
+def _labels(codes: Ints, words: Words, also: str) -> pl.Series:
+    if is_integer(codes).all():
+        texts = pl.Series(codes).cast(pl.String)
+        return texts.str.replace("-", "m", literal=True) if (codes < 0).any() else texts
+    found, places = np.unique(codes, return_inverse=True)
+    labels = words.decode(found).tolist()
+    return _legal([str(x).lower() if isinstance(x, bool) else str(x) for x in labels], also).gather(places)
+
+
+def _keys(keys: Index, also: str = "") -> list[pl.Series]:
+    """The text of each part of each key."""
+    pairs = zip(keys.factors, keys.parts(), strict=True)
+    return [
+        _labels(codes, keys.words, also).gather(part) for factor, part in pairs for codes in factor.columns
+    ]
+
+
+def standing_alone(names: pl.Series) -> pl.Series:
+    """With an underscore before each name that a reader would take for a number or a keyword."""
+    return names.zip_with(~names.str.contains(_MISREAD), "_" + names)
+
+
+def plain(*names: str) -> pl.Series:
+    return standing_alone(_legal(names, "(),"))
+
+
+def members(declarations: Sequence[Declaration]) -> list[pl.Series]:
+    """The names of each declaration's rows or columns."""
+    names = []
+    for declaration, stem in zip(declarations, plain(*(d.name for d in declarations)), strict=True):
+        keys = declaration.keys
+        if declaration.loose:
+            names.append(standing_alone(_keys(keys, "(),")[0]))
+        elif keys.width:
+            parts = pl.DataFrame({str(number): part for number, part in enumerate(_keys(keys))})
+            whole = pl.concat_str(pl.lit(f"{stem}("), pl.concat_str(pl.all(), separator=","), pl.lit(")"))
+            names.append(parts.select(whole).to_series())
+        else:
+            names.append(pl.Series([stem]))
+    return names
+
+
+def distinct(parts: Sequence[pl.Series]) -> pl.Series:
+    """The names end to end, cut to length. One that repeats an earlier one gets its own number."""
+    names = pl.concat(
+        [pl.Series("name", [], pl.String), *(part.alias("name") for part in parts)], rechunk=True
+    )
+    if (names.str.len_bytes() > _LONGEST).any():
+        names = names.str.head(_LONGEST)
+    hashes = np.sort(names.hash().to_numpy())
+    if (hashes[1:] != hashes[:-1]).all():
+        return names
+    numbered = names + "~" + pl.Series(np.arange(1, len(names) + 1)).cast(pl.String)
+    return names.zip_with(names.is_first_distinct(), numbered)

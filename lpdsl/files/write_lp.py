@@ -1,0 +1,117 @@
+"""Writes the CPLEX LP format, in the part of it that GLPK and HiGHS both read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from lpdsl.core.arrays import Bools, Floats, Ints, offsets
+from lpdsl.core.sparse import Matrix
+from lpdsl.files.writing import Table, batches, choose, digits, text
+
+#: A row goes on to a new line after about this many characters.
+_LINE = 80
+
+
+def lp_text(table: Table) -> Iterator[bytes]:
+    # The format has no row with two limits, and none with no limit.
+    below, above = np.isfinite(table.row_lower), np.isfinite(table.row_upper)
+    kept = below | above
+    kept[0] = True
+    free_columns = table.matrix.take(np.flatnonzero(~kept)).columns
+    table = table.with_rows(kept, below & above & (table.row_lower != table.row_upper))
+    matrix = _with_zeros(table.matrix, free_columns)
+    lower, upper = table.row_lower[1:], table.row_upper[1:]
+    relations = choose((lower == upper) + 2 * (upper == np.inf), " <= ", " = ", " >= ")
+    ends = pl.concat([pl.Series([""]), relations + digits(np.where(upper == np.inf, lower, upper)) + "\n"])
+    starts = " " + table.row_names + ":"
+
+    yield f"\\ {table.name}\n{'Maximize' if table.maximize else 'Minimize'}\n".encode()
+    yield from _rows(matrix, slice(0, matrix.starts[1]), table.column_names, starts, ends)
+    if table.hessian is not None:
+        yield b"\n  + [" + _products(table.hessian, table.column_names) + b" ] / 2"
+    yield b"\nSubject To\n"
+    yield from _rows(matrix, slice(matrix.starts[1], None), table.column_names, starts, ends)
+    if matrix.height == 1:
+        # GLPK needs a constraint.
+        yield f" always~: 0 {table.column_names[0]} >= 0\n".encode()
+    binary = table.integer & (table.lower == 0) & (table.upper == 1)
+    if bounds := b"".join(_bounds(table, ~binary)):
+        yield b"Bounds\n" + bounds
+    for heading, chosen in ((b"General\n", table.integer & ~binary), (b"Binary\n", binary)):
+        if chosen.any():
+            yield heading + text(" ", table.column_names.filter(chosen), "\n")
+    yield b"End\n"
+
+
+def _with_zeros(matrix: Matrix, dropped: Ints) -> Matrix:
+    """With a zero in each empty row, and in the objective for each column that was only in dropped rows."""
+    lost = np.setdiff1d(dropped, matrix.columns) if len(dropped) else dropped
+    added = (matrix.counts == 0).astype(np.int64)
+    added[0] = len(lost) or added[0]
+    if not added.any():
+        return matrix
+    columns = np.zeros(added.sum(), np.int32)
+    columns[: len(lost)] = lost
+    places = np.repeat(matrix.starts[1:], added)
+    return Matrix(
+        offsets(matrix.counts + added),
+        np.insert(matrix.columns, places, columns),
+        np.insert(matrix.values, places, 0),
+        matrix.width,
+    )
+
+
+def _factors(values: Floats) -> pl.Series:
+    """Each coefficient without its sign and with a space after it; nothing for 1."""
+    others = np.abs(values) != 1
+    written = pl.concat([pl.Series([""]), digits(np.abs(values[others])) + " "], rechunk=True)
+    return written.gather(np.cumsum(others) * others)
+
+
+def _rows(
+    matrix: Matrix, entries: slice, names: pl.Series, starts: pl.Series, ends: pl.Series
+) -> Iterator[bytes]:
+    rows, columns, values = matrix.rows[entries], matrix.columns[entries], matrix.values[entries]
+    edges = np.diff(rows, prepend=-1, append=-1) != 0
+    starts, ends = (pl.concat([pl.Series([""]), texts], rechunk=True) for texts in (starts, ends))
+    lengths = names.str.len_bytes().to_numpy()
+    for part in batches(len(rows)):
+        first, last, factors = edges[:-1][part], edges[1:][part], _factors(values[part])
+        widths = lengths[columns[part]] + factors.str.len_bytes().to_numpy() + 3
+        reach = np.cumsum(widths, dtype=np.int64)
+        reach -= np.maximum.accumulate(np.where(first, reach - widths, 0))
+        wraps = (np.diff(reach // _LINE, prepend=-1) != 0) & ~first
+        signs = (values[part] < 0) + 2 * wraps + 4 * first
+        yield text(
+            starts.gather((rows[part] + 1) * first),
+            choose(signs, " + ", " - ", "\n  + ", "\n  - ", " ", " - "),
+            factors,
+            names.gather(columns[part]),
+            ends.gather((rows[part] + 1) * last),
+        )
+
+
+def _products(hessian: Matrix, names: pl.Series) -> bytes:
+    kept = hessian.rows <= hessian.columns
+    rows, columns = hessian.rows[kept], hessian.columns[kept]
+    values = hessian.values[kept] * np.where(rows == columns, 1, 2)
+    second = (" * " + names.gather(columns)).zip_with(pl.Series(rows != columns), pl.Series(["^2"]))
+    return text(choose(values < 0, "\n  + ", "\n  - "), _factors(values), names.gather(rows), second)
+
+
+def _bounds(table: Table, wanted: Bools) -> Iterator[bytes]:
+    lower, upper, names = table.lower, table.upper, table.column_names
+    fixed, unlimited = lower == upper, upper == np.inf
+    if (chosen := fixed).any():
+        yield text(" ", names.filter(chosen), " = ", digits(lower[chosen]), "\n")
+    if (chosen := unlimited & (lower == -np.inf)).any():
+        yield text(" ", names.filter(chosen), " free\n")
+    if (chosen := unlimited & (lower > -np.inf) & (lower != 0)).any():
+        yield text(" ", names.filter(chosen), " >= ", digits(lower[chosen]), "\n")
+    if (chosen := wanted & ~unlimited & ~fixed).any():
+        yield text(
+            " ", digits(lower[chosen]), " <= ", names.filter(chosen), " <= ", digits(upper[chosen]), "\n"
+        )
