@@ -10,7 +10,7 @@ import numpy as np
 
 from lpdsl.core.arrays import Array, Ints
 from lpdsl.core.errors import ModelError
-from lpdsl.core.labels import Key, Words, show_key
+from lpdsl.core.labels import Key, Words, is_integer, show_key
 from lpdsl.core.lookup import Lookup
 
 
@@ -25,6 +25,11 @@ class Factor:
     @cached_property
     def lookup(self) -> Lookup:
         return Lookup(self.columns)
+
+    @cached_property
+    def integers(self) -> list[bool]:
+        """For each column, whether all its labels are integers."""
+        return [bool(is_integer(column).all()) for column in self.columns]
 
 
 class Index:

@@ -5,7 +5,9 @@ from __future__ import annotations
 from lpdsl.core.errors import ModelError, Span
 
 #: Members of one set, declaration or sum, and coefficients of one formulation.
-MAX_MEMBERS = 200_000_000
+MAX_MEMBERS = 100_000_000
+#: Combinations that a filter tests one by one, because it cannot run as a join.
+MAX_TESTS = 2_000_000_000
 #: Levels of nesting in one expression.
 MAX_DEPTH = 100
 

@@ -54,6 +54,18 @@ class Linear:
     def of_matrix(cls, matrix: Matrix, constant: Floats = ZERO) -> Linear:
         return cls(matrix.height, [Terms(matrix.rows, matrix.columns, matrix.values)], constant)
 
+    @classmethod
+    def interleaved(cls, parts: Sequence[Linear]) -> Linear:
+        """The first expression of each part, then the second of each, and so on."""
+        if len(parts) == 1:
+            return parts[0]
+        size = len(parts) * parts[0].size
+        spread = [
+            Linear(p.size, p.terms).summed(np.arange(n, size, len(parts)), size) for n, p in enumerate(parts)
+        ]
+        constant = np.column_stack([part.constants for part in parts]).ravel()
+        return cls(size, [terms for part in spread for terms in part.terms], constant)
+
     @property
     def constants(self) -> Floats:
         return np.broadcast_to(self.constant, (self.size,))

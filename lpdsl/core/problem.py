@@ -133,6 +133,8 @@ class Problem:
     method: Call | None = None
     warnings: tuple[ModelWarning, ...] = ()
     name: str = "model"
+    #: The absolute paths of the model and of every file that it names.
+    inputs: tuple[str, ...] = ()
 
     @classmethod
     def from_arrays(

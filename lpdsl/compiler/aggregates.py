@@ -1,0 +1,125 @@
+"""`sum`, `min`, `max`, `any`, `all` and `count`, over a generator or over listed items."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from lpdsl.compiler import binding, forms
+from lpdsl.compiler.arithmetic import dates, defined, without_noise
+from lpdsl.compiler.data import Data, Plain
+from lpdsl.compiler.frame import Frame
+from lpdsl.compiler.values import Relation, Sets, Value, merged
+from lpdsl.core.arrays import Array, Ints
+from lpdsl.core.errors import ModelError
+from lpdsl.core.linear import Linear
+from lpdsl.syntax.nodes import Node
+
+if TYPE_CHECKING:
+    from lpdsl.compiler.evaluator import Evaluator
+
+
+class Items(NamedTuple):
+    """What an aggregate runs over: item `i` is row `i` of `frame`, and belongs to the outer row `groups[i]`."""
+
+    value: Value
+    groups: Ints
+    frame: Frame
+    node: Node
+
+
+def items_of(ev: Evaluator, node: Node, frame: Frame, ordered: bool = False) -> Items:
+    """The items of a call or a list."""
+    children = node.children
+    if len(children) == 1 and children[0].kind == "list":
+        return items_of(ev, children[0], frame, ordered)
+    if not children:
+        raise ModelError(f"`{node.text}` has no items", node.span)
+    if children[0].kind == "generator":
+        body, *clauses = children[0].children
+        bound = binding.bind(ev, clauses, frame, ordered)
+        return Items(ev(body, bound.frame), bound.groups, bound.frame, body)
+    values = [ev(child, frame) for child in children]
+    if len(values) == 1 and isinstance(sets := values[0], Sets) and sets.index.width == 1:
+        groups, positions = sets.listed(frame.size)
+        return Items(
+            Plain.of_codes(sets.index.codes(positions)[0], ev.words), groups, frame.take(groups), node
+        )
+    count = len(values)
+    groups = np.repeat(np.arange(frame.size), count)
+    inner = frame.take(groups)
+    parts = [(np.arange(number, inner.size, count), value) for number, value in enumerate(values)]
+    return Items(ev.read(lambda: merged(parts, inner.size, ev.words), node, inner), groups, inner, node)
+
+
+def operands(ev: Evaluator, items: Items) -> Data | Linear:
+    if isinstance(items.value, Relation):
+        hint = "the comparison goes outside the brackets; `count(...)` gives how many relations hold"
+        raise ModelError(
+            f"`{items.node.text}` is a relation, but a number is needed here", items.node.span, hint
+        )
+    if not isinstance(items.value, Data | Linear):
+        raise ev.mismatch(items.value, "a number", items.node)
+    return items.value
+
+
+def _sums(numbers: Array, groups: Ints, size: int) -> Array:
+    weights = np.broadcast_to(numbers, groups.shape)
+    if numbers.dtype.kind == "i" and np.abs(weights).sum(dtype=np.float64) < 2**60:
+        exact = np.zeros(size, np.int64)
+        np.add.at(exact, groups, weights)
+        return exact
+    sums = np.bincount(groups, weights, size).astype(np.float64, copy=False)
+    if not len(numbers) or numbers.min() >= 0:
+        return sums
+    return without_noise(
+        sums, np.bincount(groups, np.abs(weights), size), np.bincount(groups, minlength=size)
+    )
+
+
+def total(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    if len(node.children) != 1 or node.children[0].kind not in ("generator", "list"):
+        hint = "write `sum(x[i] for i in S)`"
+        raise ModelError("`sum` adds up a generator, not a set or a single value", node.span, hint)
+    items = items_of(ev, node, frame)
+    value = operands(ev, items)
+    if isinstance(value, Linear):
+        return value.summed(items.groups, frame.size)
+    return defined(
+        ev, _sums(ev.read(value.numbers, items.node, items.frame), items.groups, frame.size), node, frame
+    )
+
+
+def extreme(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    """`min` and `max`."""
+    items = items_of(ev, node, frame)
+    value = operands(ev, items)
+    ev.refuse(np.bincount(items.groups, minlength=frame.size) == 0, f"`{node.value}` of nothing", node, frame)
+    if isinstance(value, Linear):
+        return forms.extreme(ev, node, value, items.groups, frame.size)
+    numbers, dated = ev.read(value.quantities, items.node, items.frame)
+    result = np.empty(frame.size, numbers.dtype)
+    result[items.groups] = numbers
+    (np.maximum if node.value == "max" else np.minimum).at(result, items.groups, numbers)
+    return dates(ev, result, node, frame) if dated else ev.number_data(result)
+
+
+def tally(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    """`any`, `all` and `count`."""
+    items = items_of(ev, node, frame)
+    if isinstance(items.value, Relation):
+        if node.value == "count":
+            return forms.literal(ev, items.node, items.value).summed(items.groups, frame.size)
+        word = "and" if node.value == "all" else "or"
+        return forms.quantified(ev, node, items.value, items.groups, frame.size, word)
+    if not isinstance(items.value, Data):
+        hint = "write `len(S)` for the size of a set" if not isinstance(items.value, Linear) else "compare it"
+        raise ModelError(
+            f"`{node.value}` needs conditions, and `{items.node.text}` is not one", items.node.span, hint
+        )
+    truths = np.broadcast_to(ev.read(items.value.truths, items.node, items.frame), items.groups.shape)
+    counts = np.bincount(items.groups[~truths if node.value == "all" else truths], minlength=frame.size)
+    if node.value == "count":
+        return ev.number_data(counts)
+    return ev.truth_data(counts == 0 if node.value == "all" else counts > 0)

@@ -1,0 +1,199 @@
+"""`+ - * / % ^` and the functions of one number."""
+
+from __future__ import annotations
+
+import datetime
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lpdsl.compiler import forms
+from lpdsl.compiler.data import Data, Plain, as_integers, nearest_integers
+from lpdsl.compiler.frame import Frame
+from lpdsl.compiler.symbols import NotLinearError
+from lpdsl.compiler.values import Value
+from lpdsl.core.arrays import Array, Bools
+from lpdsl.core.labels import DATE_BASE, INTEGER_END
+from lpdsl.core.linear import ONE, ZERO, Linear
+from lpdsl.syntax.nodes import Node
+
+if TYPE_CHECKING:
+    from lpdsl.compiler.evaluator import Evaluator
+
+_EPSILON = float(np.finfo(np.float64).eps)
+
+
+def _largest(numbers: Array) -> float:
+    return max(float(numbers.max()), -float(numbers.min())) if len(numbers) else 0.0
+
+
+def _whole(*arrays: Array) -> bool:
+    return all(array.dtype.kind == "i" for array in arrays)
+
+
+def without_noise(sums: Array, magnitudes: Array, terms: Array | int) -> Array:
+    """Makes 0 of what is left of cancelling fractions, as of 0.1 + 0.2 - 0.3."""
+    noise = np.abs(sums) < _EPSILON * np.sqrt(terms) * magnitudes
+    return np.where(noise & (sums != np.rint(sums)), 0.0, sums) if noise.any() else sums
+
+
+def defined(ev: Evaluator, numbers: Array, node: Node, frame: Frame, faulty: Bools | None = None) -> Data:
+    """The result of an operation, unless some row has none. A reported formula shows such a row as empty."""
+    if ev.solution is not None:
+        return ev.number_data(numbers if faulty is None else np.where(faulty, np.nan, numbers))
+    if faulty is not None:
+        ev.refuse(
+            faulty, "division by zero" if node.kind != "call" else f"`{node.text}` has no value", node, frame
+        )
+    if numbers.dtype.kind == "f":
+        ev.refuse(np.isnan(numbers), f"`{node.text}` is not a number", node, frame)
+    return ev.number_data(numbers)
+
+
+def dates(ev: Evaluator, days: Array, node: Node, frame: Frame) -> Data:
+    ev.refuse(days != np.rint(days), "a date moves only by whole days", node, frame)
+    ev.refuse((days < 1) | (days > datetime.date.max.toordinal()), "this date is out of range", node, frame)
+    return Plain("label", days.astype(np.int64) + DATE_BASE, ev.words)
+
+
+def _sum(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    operands = [ev.operand(child, frame) for child in node.children]
+    signed = list(zip(node.value, operands, node.children, strict=True))
+    if any(isinstance(operand, Linear) for operand in operands):
+        terms, constant = [], ZERO
+        for sign, operand, child in signed:
+            linear = ev.linear(operand, child, frame)
+            terms += linear.terms if sign > 0 else (-Linear(linear.size, linear.terms)).terms
+            if linear.constant is not ZERO:
+                constant = constant + linear.constant if sign > 0 else constant - linear.constant
+        if constant is not ZERO:
+            defined(ev, constant, node, frame)
+        return Linear(frame.size, terms, constant)
+
+    arrays, dated = [], 0
+    for sign, operand, child in signed:
+        assert isinstance(operand, Data)
+        numbers, is_date = ev.read(operand.quantities, child, frame)
+        arrays.append(numbers if sign > 0 else -numbers)
+        dated += sign * is_date
+    if dated not in (0, 1):
+        raise ev.fault("dates cannot be added", node, frame, 0, "write `date + days` or `date - date`")
+    if _whole(*arrays) and sum(map(_largest, arrays)) < INTEGER_END:
+        total = sum(arrays[1:], arrays[0])
+    else:
+        arrays = [array.astype(np.float64, copy=False) for array in arrays]
+        total = without_noise(sum(arrays[1:], arrays[0]), sum(map(np.abs, arrays), ZERO), len(arrays))
+    return dates(ev, total, node, frame) if dated else defined(ev, total, node, frame)
+
+
+def _scaled(ev: Evaluator, linear: Linear, factors: Array, node: Node, frame: Frame) -> Linear:
+    factors = factors.astype(np.float64, copy=False)
+    ev.refuse(~np.isfinite(factors), "a coefficient cannot be infinite", node, frame)
+    result = linear.times(factors)
+    if result.constant is not ZERO:
+        defined(ev, result.constant, node, frame)
+    return result
+
+
+def _product(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    first, second = node.children
+    left, right = ev.operand(first, frame), ev.operand(second, frame)
+    if isinstance(left, Linear):
+        if isinstance(right, Linear):
+            return forms.product(ev, node, left, right)
+        return _scaled(ev, left, ev.read(right.numbers, second, frame), second, frame)
+    a = ev.read(left.numbers, first, frame)
+    if isinstance(right, Linear):
+        return _scaled(ev, right, a, first, frame)
+    b = ev.read(right.numbers, second, frame)
+    exact = _whole(a, b) and _largest(a) * _largest(b) < INTEGER_END
+    return defined(ev, a * b if exact else np.multiply(a, b, dtype=np.float64), node, frame)
+
+
+def _quotient(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    first, second = node.children
+    left, divisors = ev.operand(first, frame), ev.numbers(second, frame)
+    if isinstance(left, Linear):
+        ev.refuse(divisors == 0, "division by zero", node, frame)
+        return _scaled(ev, left, 1 / divisors, node, frame)
+    return defined(ev, ev.read(left.numbers, first, frame) / divisors, node, frame, divisors == 0)
+
+
+def _remainder(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    a, b = (ev.numbers(child, frame) for child in node.children)
+    remainders = np.mod(a, b)
+    if not _whole(a, b):
+        # 0.3 % 0.1 is 0, although 0.3 is a little less than three times 0.1.
+        times = nearest_integers(a / b)
+        fractional = (a != np.rint(a)) | (b != np.rint(b))
+        remainders = np.where(fractional & (times == np.rint(times)) & (times != 0), 0.0, remainders)
+    return defined(ev, remainders, node, frame, b == 0)
+
+
+def _power(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    first, second = node.children
+    base, exponents = ev.operand(first, frame), ev.numbers(second, frame)
+    if isinstance(base, Linear):
+        if (exponents == 1).all():
+            return base
+        if (exponents == 2).all():
+            return forms.product(ev, node, base, base)
+        raise NotLinearError("an expression with variables can be squared, but has no other power", node.span)
+    bases = ev.read(base.numbers, first, frame)
+    powers = np.power(bases, exponents, dtype=np.float64)
+    if _whole(bases, exponents) and (exponents >= 0).all() and _largest(powers) < INTEGER_END:
+        powers = np.power(bases, exponents)
+    return defined(ev, powers, node, frame, (bases == 0) & (exponents < 0))
+
+
+def _rounded(numbers: Array) -> Array:
+    magnitudes = np.abs(numbers)
+    whole = np.floor(magnitudes)
+    return np.copysign(whole + (nearest_integers(2 * magnitudes) >= 2 * whole + 1), numbers)
+
+
+_TO_INTEGER: dict[str, Callable[[Array], Array]] = {
+    "floor": lambda numbers: np.floor(nearest_integers(numbers)),
+    "ceil": lambda numbers: np.ceil(nearest_integers(numbers)),
+    "round": _rounded,
+}
+_SMOOTH: dict[str, Callable[[Array], Array]] = {
+    "sqrt": np.sqrt,
+    "exp": np.exp,
+    "log": np.log,
+    "sin": np.sin,
+    "cos": np.cos,
+}
+FUNCTIONS = [*_TO_INTEGER, *_SMOOTH]
+
+
+def apply(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    numbers = ev.numbers(node.children[0], frame)
+    if node.value in _SMOOTH:
+        faulty = numbers <= 0 if node.value == "log" else numbers < 0 if node.value == "sqrt" else None
+        return defined(ev, _SMOOTH[node.value](numbers), node, frame, faulty)
+    if len(node.children) == 2:
+        scale = np.power(10.0 * ONE, ev.numbers(node.children[1], frame))
+        return defined(ev, _rounded(numbers * scale) / scale, node, frame)
+    return ev.number_data(numbers if _whole(numbers) else as_integers(_TO_INTEGER[node.value](numbers)))
+
+
+def absolute(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    operand = ev.operand(node.children[0], frame)
+    if isinstance(operand, Linear):
+        return forms.absolute(ev, node, operand)
+    return ev.number_data(np.abs(ev.read(operand.numbers, node.children[0], frame)))
+
+
+def weekday(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    date = ev.data(node.children[0], frame, "a date")
+    days, is_date = ev.read(date.quantities, node.children[0], frame)
+    if len(days) and not is_date:
+        raise ev.fault(
+            f"{date.shown(0)} is not a date", node.children[0], frame, 0, 'write one as "2027-02-15"'
+        )
+    return ev.number_data((days - 1) % 7 + 1)
+
+
+RULES = {"sum": _sum, "*": _product, "/": _quotient, "%": _remainder, "^": _power}

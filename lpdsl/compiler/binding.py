@@ -1,0 +1,280 @@
+"""Turns binders and filters into a frame, by joins wherever they allow one.
+
+Each set that does not depend on an index name starts as a frame of its own. Filters shrink those frames as
+soon as they can, frames that a name, an equality or a membership connects are joined, and only what
+nothing connects is crossed. A filter tried early may meet a row that an earlier filter would have
+guarded; it then waits, and whatever still waits at the end is evaluated in the order written.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lpdsl.compiler import joins
+from lpdsl.compiler.frame import Cursor, Frame
+from lpdsl.compiler.joins import Filter
+from lpdsl.core.arrays import Ints, is_sorted, stable_order
+from lpdsl.core.errors import ModelError
+from lpdsl.core.index import Factor, Index
+from lpdsl.core.limits import check_size
+from lpdsl.syntax.nodes import Node
+
+if TYPE_CHECKING:
+    from lpdsl.compiler.evaluator import Evaluator
+
+_serial = itertools.count()
+
+
+class Binding:
+    """The frame of a generator or an index, within the frame that encloses it."""
+
+    def __init__(self, ev: Evaluator, outer: Frame, what: str) -> None:
+        self._ev = ev
+        self._outer = outer
+        self._what = what
+        start, self._marker = outer.marked()
+        self._frames = [start]
+        self._filters: list[Filter] = []
+        self._scope = dict(outer.scope)
+        self._cursors = [self._marker]
+        #: The parts of the key, each with a heading.
+        self._key: dict[str, str] = {}
+        #: Whether the rows are simply every combination of the sets.
+        self._product = True
+        self.frame = start
+
+    @property
+    def groups(self) -> Ints:
+        """For each row, the row of the enclosing frame."""
+        return self.frame.positions(self._marker)
+
+    @cached_property
+    def index(self) -> Index:
+        """The keys of a declaration."""
+        if self._product:
+            factors = [cursor.factor for cursor in self._cursors if cursor.factor]
+        else:
+            factors = [Factor([self.frame.codes(part) for part in self._key])] if self._key else []
+        return Index(factors, self._ev.words, list(self._key.values()))
+
+    def run(self, clauses: Sequence[Node], ordered: bool) -> None:
+        filters = {clause: _conjuncts(clause.children[0]) for clause in clauses if clause.kind == "filter"}
+        for number, clause in enumerate(clauses):
+            if clause.kind == "filter":
+                self._filters += [Filter(node, dict(self._scope)) for node in filters[clause]]
+                self._product = False
+            elif clause.children[-1].names.isdisjoint(self._scope):
+                self._add_set(clause)
+            else:
+                self._add_dependent_set(clause, self._early_filters(clauses[number:], filters), ordered)
+        frame = self._joined([], ordered, clauses[-1] if clauses else None)
+        self.frame = (self._in_order(frame) if ordered and not self._product else frame).seeing(self._scope)
+
+    def _add_set(self, binder: Node) -> None:
+        outer = self._outer
+        single = outer if outer.size <= 1 else outer.take(np.zeros(1, np.int64))
+        index = self._ev.sets(binder.children[-1], single).index
+        for frame, cursor in self._frames_over(index, binder, self._scope):
+            self._frames.append(frame)
+            self._cursors.append(cursor)
+
+    def _add_dependent_set(self, binder: Node, early: list[Filter], ordered: bool) -> None:
+        before = self._joined(early, ordered, binder)
+        sets = self._ev.sets(binder.children[-1], before.seeing(self._scope))
+        try:
+            rows, positions = sets.listed(before.size)
+        except ModelError as error:
+            raise ModelError(
+                error.message.replace("this", self._what, 1), binder.span, *error.notes
+            ) from None
+        index = Index([Factor(sets.index.codes())], sets.index.words, sets.index.names)
+        ((members, cursor),) = self._frames_over(index, binder, self._scope, share=False)
+        self._frames = [before.paired(members, rows, positions)]
+        self._cursors.append(cursor)
+        self._product = False
+
+    def _early_filters(self, later: Sequence[Node], filters: dict[Node, list[Node]]) -> list[Filter]:
+        """Filters written further on that need only the names bound so far."""
+        patterns = [clause.children[0].names for clause in later if len(clause.children) == 2]
+        unbound = frozenset[str]().union(*patterns) - set(self._scope)
+        nodes = [node for clause in later for node in filters.get(clause, ())]
+        return [Filter(node, dict(self._scope)) for node in nodes if node.names.isdisjoint(unbound)]
+
+    def _frames_over(
+        self, index: Index, binder: Node, scope: dict[str, tuple[str, ...]], share: bool = True
+    ) -> Iterator[tuple[Frame, Cursor]]:
+        """A frame for each factor of a binder's set. Binds its new names in `scope`."""
+        *pattern, source = binder.children
+        items = _items(pattern[0]) if pattern else []
+        widths = [len(scope.get(item.value, "?")) if item.kind == "name" else 1 for item in items]
+        lone_name = len(items) == 1 and items[0].kind == "name" and items[0].value not in scope
+        if lone_name or not items:
+            widths = [index.width]
+        elif not index.size:
+            index = Index([Factor([np.zeros(0, np.int64)] * sum(widths))], index.words)
+        elif sum(widths) != index.width:
+            message = (
+                f"this pattern has {sum(widths)} parts, but the members of `{source.text}` have {index.width}"
+            )
+            raise ModelError(message, pattern[0].span)
+
+        known = len(self._key)
+        parts: list[str] = []
+        for item, width in zip(items or [None], widths, strict=True):
+            headings = index.names[len(parts) : len(parts) + width]
+            parts += self._parts_for(item, headings, scope, parts if share else None)
+        if len(self._key) == known and scope is self._scope:
+            hint = "to test membership, write `if` before it" if len(items) > 1 else "choose another name"
+            raise ModelError(f"`{pattern[0].text}` binds no new name", pattern[0].span, hint)
+        start = 0
+        for factor in index.factors:
+            yield Frame.over(factor, parts[start : start + factor.width])
+            start += factor.width
+
+    def _parts_for(
+        self,
+        item: Node | None,
+        headings: Sequence[str],
+        scope: dict[str, tuple[str, ...]],
+        taken: list[str] | None,
+    ) -> Sequence[str]:
+        """The parts that one item of a pattern stands for. A bound name shares its own, if `taken` allows."""
+        fresh = tuple(f"#{next(_serial)}" for _ in headings)
+        name = item.value if item and item.kind == "name" else None
+        if item is None or (name and name not in scope and scope is self._scope):
+            if item and name in self._ev.symbols:
+                hint = f"choose another name; to match its value, bind a new name and add `if ... == {name}`"
+                raise ModelError(f"`{name}` is declared, so it cannot be an index name", item.span, hint)
+            scope[name or fresh[0]] = fresh
+            own = name if name and len(fresh) == 1 else ""
+            for part, heading in zip(fresh, headings, strict=True):
+                self._key[part] = (own or heading) if heading in self._key.values() else (heading or own)
+            return fresh
+        self._product = False
+        if name in scope and taken is not None and set(taken).isdisjoint(scope[name]):
+            return scope[name]
+        test = Node("compare", item.span, [Node("name", item.span, (), fresh[0]), item], ["=="])
+        self._filters.append(Filter(test, {**scope, fresh[0]: fresh}))
+        return fresh
+
+    def _joined(self, early: list[Filter], ordered: bool, blamed: Node | None) -> Frame:
+        """All the frames as one, with every filter so far applied."""
+        ev, span = self._ev, blamed.span if blamed else None
+        self._filters += early
+        if self._product:
+            check_size(math.prod(frame.size for frame in self._frames), self._what, span)
+        frames = self._frames = [joins.filtered(ev, frame, self._filters) for frame in self._frames]
+        while len(frames) > 1:
+            pair = self._connected_pair()
+            if pair is None and self._add_membership():
+                continue
+            left, right = pair or self._pair_to_cross()
+            try:
+                joined = joins.join(ev, frames[left], frames[right], self._filters, ordered, self._what)
+            except ModelError as error:
+                error.span = error.span or span
+                raise
+            frames[left] = joins.filtered(ev, joined, self._filters)
+            del frames[right]
+        frame = frames[0]
+        for waiting in self._filters:
+            if waiting not in early:
+                frame = frame.where(ev.truths(waiting.node, frame.seeing(waiting.scope)))
+        self._filters = []
+        return frame
+
+    def _pairs(self) -> Iterator[tuple[int, int]]:
+        return itertools.combinations(range(len(self._frames)), 2)
+
+    def _connected_pair(self) -> tuple[int, int] | None:
+        parts = [frame.slots.keys() for frame in self._frames]
+        pairs = (
+            pair for pair in self._pairs() if joins.connected(parts[pair[0]], parts[pair[1]], self._filters)
+        )
+        return None if self._product else next(pairs, None)
+
+    def _pair_to_cross(self) -> tuple[int, int]:
+        """The smallest product after which a join becomes possible; failing that, the first."""
+        frames, useful = self._frames, []
+        for left, right in self._pairs() if self._filters else ():
+            parts = frames[left].slots.keys() | frames[right].slots.keys()
+            others = [frame for number, frame in enumerate(frames) if number not in (left, right)]
+            if any(joins.connected(parts, other.slots.keys(), self._filters) for other in others):
+                useful.append((frames[left].size * frames[right].size, left, right))
+        return min(useful)[1:] if useful else (0, 1)
+
+    def _add_membership(self) -> bool:
+        """Turns a filter `(i, j) in S` into a frame over `S`, which then connects the others."""
+        for waiting in list(self._filters):
+            if (source := _membership_source(waiting)) is None:
+                continue
+            item, container = source
+            place, count = self._filters.index(waiting), len(self._filters)
+            try:
+                index = self._ev.sets(container, Frame.root()).index
+                binder = Node("binder", item.span, [item, container])
+                frames = [frame for frame, _ in self._frames_over(index, binder, dict(waiting.scope))]
+            except ModelError:
+                continue
+            self._filters[place : place + 1] = [self._filters.pop() for _ in self._filters[count:]]
+            self._frames += [joins.filtered(self._ev, frame, self._filters) for frame in frames]
+            return True
+        return False
+
+    def _in_order(self, frame: Frame) -> Frame:
+        """The rows as nested loops over the binders would give them."""
+        if math.prod(cursor.size for cursor in self._cursors) >= 2**62:
+            return frame.take(np.lexsort([frame.positions(cursor) for cursor in reversed(self._cursors)]))
+        ranks = frame.combined([cursor for cursor in self._cursors if cursor.size > 1] or [self._marker])
+        return frame if is_sorted(ranks) else frame.take(stable_order(ranks))
+
+
+def bind(ev: Evaluator, clauses: Sequence[Node], outer: Frame, ordered: bool, what: str = "this") -> Binding:
+    """Unless `ordered`, the rows may come in any order. `what` names the thing in a refusal of its size."""
+    binding = Binding(ev, outer, what)
+    binding.run(clauses, ordered)
+    return binding
+
+
+def _items(pattern: Node) -> list[Node]:
+    return (
+        [item for child in pattern.children for item in _items(child)]
+        if pattern.kind == "tuple"
+        else [pattern]
+    )
+
+
+def _conjuncts(node: Node) -> list[Node]:
+    if node.kind == "and":
+        return [part for child in node.children for part in _conjuncts(child)]
+    if node.kind == "compare" and len(node.value) > 1:
+        links = zip(node.value, itertools.pairwise(node.children), strict=True)
+        return [Node("compare", a.span.to(b.span), [a, b], [operator]) for operator, (a, b) in links]
+    return [node]
+
+
+def _membership_source(waiting: Filter) -> tuple[Node, Node] | None:
+    """The tuple and the set of `(i, j) in S`, or of `(i, j) in S or (j, i) in T` as one membership."""
+    node = waiting.node
+    tests = node.children if node.kind == "or" else [node]
+    for test in tests:
+        if test.kind != "in" or test.children[0].kind != "tuple" or waiting.parts(test.children[1]):
+            return None
+    item, container = tests[0].children
+    if len(tests) == 1:
+        return item, container
+    patterns = [test.children[0] for test in tests]
+    names = [part for pattern in patterns for part in pattern.children]
+    if any(part.kind != "name" or len(waiting.parts(part)) != 1 for part in names):
+        return None
+    if any(pattern.names != item.names for pattern in patterns):
+        return None
+    binders = [Node("binder", test.span, test.children) for test in tests]
+    reordered = [Node("set", node.span, [Node("generator", node.span, [item, binder])]) for binder in binders]
+    return item, Node("union", node.span, reordered)

@@ -1,0 +1,80 @@
+"""The statements `use`, `transform` and `solve with`: their arguments become plain Python values."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lpdsl.compiler import inputs
+from lpdsl.compiler.aggregates import items_of
+from lpdsl.compiler.data import Data
+from lpdsl.compiler.evaluator import Evaluator
+from lpdsl.compiler.frame import Frame
+from lpdsl.compiler.lookups import symbol_of
+from lpdsl.compiler.missing import empty_member
+from lpdsl.compiler.symbols import BlockSymbol, ParamSymbol, SetSymbol
+from lpdsl.compiler.values import Sets
+from lpdsl.core.errors import ModelError
+from lpdsl.core.problem import Argument, Call
+from lpdsl.core.values import Values
+from lpdsl.data import read_table
+from lpdsl.syntax.nodes import Node, Statement
+
+
+def evaluate_call(ev: Evaluator, node: Node, folder: Path) -> Call:
+    arguments = []
+    for child in node.children:
+        keyword, value = (child.value, child.children[0]) if child.kind == "keyword" else (None, child)
+        arguments.append(Argument(keyword, _argument(ev, value, folder), child.span))
+    return Call(node.value, tuple(arguments), node.span, str(folder))
+
+
+def _argument(ev: Evaluator, node: Node, folder: Path) -> Any:
+    root = Frame.root()
+    if node.is_call("read"):
+        return read_table(inputs.file_of(ev, node, folder))
+    if node.kind == "list":
+        if not node.children or node.children[0].kind != "generator":
+            return [_argument(ev, child, folder) for child in node.children]
+        items = items_of(ev, node, root, ordered=True)
+        return _array(ev, items.value, items.node, items.frame).tolist()
+    if node.kind in ("name", "member"):
+        symbol = symbol_of(ev, node, root)
+        if isinstance(symbol, SetSymbol):
+            return symbol.keys if symbol.table is None else symbol.table
+        if isinstance(symbol, ParamSymbol) and symbol.keys.width:
+            if symbol.present is not None and not symbol.present.all():
+                raise empty_member(ev, symbol, int(np.argmin(symbol.present)), node, root, 0)
+            values = np.broadcast_to(ev.read(symbol.data.python, node, root), (symbol.keys.size,))
+            return Values(symbol.name, symbol.keys, values)
+    value = ev(node, root)
+    if isinstance(value, Sets):
+        return value.index
+    if isinstance(value, list):
+        return tuple(part.python().item(0) for part in value)
+    result = _array(ev, value, node, root).item(0)
+    if isinstance(result, str):
+        ev.piece.inputs.append(str((folder / result).absolute()))  # It may name a file.
+    return result
+
+
+def _array(ev: Evaluator, value: Any, node: Node, frame: Frame) -> np.ndarray:
+    if not isinstance(value, Data):
+        raise ev.mismatch(value, "data", node)
+    return np.broadcast_to(ev.read(value.python, node, frame), (frame.size,))
+
+
+def declare_call(ev: Evaluator, statement: Statement, folder: Path) -> None:
+    assert statement.body is not None
+    call = evaluate_call(ev, statement.body, folder)
+    if statement.kind == "use":
+        from lpdsl.plugin import build_block
+
+        ev.piece.symbol = BlockSymbol(statement.name, build_block(call), statement.span)
+        return
+    first = next(other for other in ev.statements if other.kind == statement.kind)
+    if statement.kind == "solve" and first is not statement:
+        raise ModelError(f"the method is already chosen, on line {first.span.line}", statement.span)
+    ev.piece.call = call

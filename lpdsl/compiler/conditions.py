@@ -1,0 +1,256 @@
+"""Comparisons, `in`, `not`, `and`, `or`, `=>` and `if`. A guarded side is evaluated only where it is reached."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lpdsl.compiler import forms, lookups
+from lpdsl.compiler.data import Data, UnfitError
+from lpdsl.compiler.frame import Frame
+from lpdsl.compiler.symbols import NotLinearError
+from lpdsl.compiler.values import ELSE_HINT, INFINITY, Relation, Value, merged
+from lpdsl.core.arrays import Array, Bools, Ints
+from lpdsl.core.errors import ModelError, closest
+from lpdsl.core.labels import TEXT_BASE, show
+from lpdsl.core.linear import Linear
+from lpdsl.syntax.nodes import Node
+
+if TYPE_CHECKING:
+    from lpdsl.compiler.evaluator import Evaluator
+
+TOLERANCE = 1e-9
+MIRRORED = {"<": ">", "<=": ">=", "==": "==", "!=": "!=", ">=": "<=", ">": "<"}
+
+
+def close(a: Array, b: Array) -> Bools:
+    """Integers are equal exactly, and fractions within a relative tolerance."""
+    equal: Bools = a == b
+    if a.dtype.kind == "f" or b.dtype.kind == "f":
+        near = np.abs(a - b) <= TOLERANCE * np.minimum(np.abs(a), np.abs(b))
+        if (near & ~equal).any():
+            return equal | (near & ((a != np.rint(a)) | (b != np.rint(b))))
+    return equal
+
+
+def holds(operator: str, a: Array, b: Array) -> Bools:
+    if operator in (">", ">="):
+        return holds(MIRRORED[operator], b, a)
+    if operator in ("==", "!="):
+        return close(a, b) if operator == "==" else ~close(a, b)
+    return (a < b) & ~close(a, b) if operator == "<" else (a < b) | close(a, b)
+
+
+def comparable(a: Data, b: Data) -> tuple[Array, Array]:
+    """Arrays that are equal where the values are: numbers if both are, else label codes."""
+    if a.kind == b.kind == "number":
+        return a.numbers(), b.numbers()
+    if {a.kind, b.kind} == {"number", "truth"} and len(a.python()) and len(b.python()):
+        raise UnfitError(0, "a truth value cannot be compared with a number")
+    try:
+        return a.codes(), b.codes()
+    except UnfitError:
+        # A fraction is no label, so the other side must be numbers too.
+        return a.numbers(), b.numbers()
+
+
+def _warn_if_absent(ev: Evaluator, literal: Node, other: Data, other_node: Node) -> None:
+    if literal.kind != "literal" or not isinstance(literal.value, str) or other_node.kind == "literal":
+        return
+    if other_node.kind == "name" and other_node.value in ev.symbols:
+        return  # A scalar param that selects among cases matches only one of them.
+    domain, code = other.domain(), ev.words.code(literal.value)
+    if code >= TEXT_BASE and len(domain) and not (domain == code).any():
+        labels = [str(label) for label in ev.words.decode(np.unique(domain[:20_000])).tolist()]
+        meant = closest(literal.value, labels)
+        hint = meant and f"did you mean {meant if meant == literal.value else show(meant)}?"
+        ev.warn(f"`{other_node.text}` is never {show(literal.value)}", literal.span, hint)
+
+
+def equal_parts(ev: Evaluator, nodes: Sequence[Node], left: Value, right: Value) -> list[tuple[Array, Array]]:
+    """The pairs of arrays that must all be equal for two labels, numbers or tuples to be."""
+    sides = []
+    for node, value in zip(nodes, (left, right), strict=True):
+        if not isinstance(value, Data | list):
+            raise ev.mismatch(value, "a number, a label or a tuple", node)
+        sides.append(value if isinstance(value, list) else [value])
+    if len(sides[0]) != len(sides[1]):
+        raise UnfitError(0, f"a tuple of {len(sides[0])} cannot be compared with one of {len(sides[1])}")
+    pairs = [comparable(a, b) for a, b in zip(*sides, strict=True)]
+    if len(pairs) == 1 and all(len(side) for side in pairs[0]):
+        _warn_if_absent(ev, nodes[0], sides[1][0], nodes[1])
+        _warn_if_absent(ev, nodes[1], sides[0][0], nodes[0])
+    return pairs
+
+
+def _compared(
+    ev: Evaluator, operator: str, nodes: Sequence[Node], values: Sequence[Value], frame: Frame
+) -> Bools:
+    if operator in ("==", "!="):
+        equal = np.ones(1, bool)[: frame.size]
+        for a, b in equal_parts(ev, nodes, *values):
+            equal = equal & close(a, b)
+        return equal if operator == "==" else ~equal
+    sides = []
+    for node, value in zip(nodes, values, strict=True):
+        if not isinstance(value, Data):
+            raise ev.mismatch(value, "a number or a date", node)
+        try:
+            sides.append(value.quantities())
+        except UnfitError as unfit:
+            hint = "only numbers and dates have an order; for other labels compare `position(m, S)`"
+            raise ev.fault(unfit.message, node, frame, unfit.row, *unfit.notes, hint) from None
+    (a, a_is_date), (b, b_is_date) = sides
+    if a_is_date != b_is_date and frame.size:
+        raise UnfitError(0, "a date cannot be compared with a number")
+    return holds(operator, a, b)
+
+
+def _relation(
+    ev: Evaluator, node: Node, operator: str, nodes: Sequence[Node], values: Sequence[Value], frame: Frame
+) -> Relation:
+    if not any(isinstance(value, Linear | Relation) for value in values):
+        return Relation.of_truths(_compared(ev, operator, nodes, values, frame), frame.size)
+    sides = []
+    for side, value in zip(nodes, values, strict=True):
+        if not isinstance(value, Data | Linear):
+            raise NotLinearError(
+                f"`{side.text}` is not a number, so it cannot be a side of a relation", side.span
+            )
+        sides.append(ev.linear(value, side, frame))
+    flipped = isinstance(values[0], Data)
+    left, right = reversed(sides) if flipped else sides
+    operator = MIRRORED[operator] if flipped else operator
+    body = Linear(frame.size, left.terms + (-Linear(frame.size, right.terms)).terms, left.constant)
+    # A strict relation is the negation of the opposite closed one.
+    lower = -INFINITY if operator in ("<=", ">") else right.constant
+    upper = INFINITY if operator in (">=", "<") else right.constant
+    relation = Relation(body, lower, upper, flipped)
+    return relation if operator in ("<=", ">=", "==") else forms.negation(ev, node, relation)
+
+
+def _comparison(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    values = [ev(child, frame) for child in node.children]
+    links = list(zip(node.value, pairwise(node.children), pairwise(values), strict=True))
+    if not any(isinstance(value, Linear | Relation) for value in values):
+        truths = [_compared(ev, *link, frame) for link in links]
+        return ev.truth_data(truths[0] if len(truths) == 1 else np.all(np.broadcast_arrays(*truths), axis=0))
+    if node.value not in (["<=", "<="], [">=", ">="]):
+        relations = [_relation(ev, node, *link, frame) for link in links]
+        return relations[0] if len(links) == 1 else forms.junction(ev, node, relations, "and")
+    nodes = list(node.children)
+    if node.value[0] == ">=":
+        nodes.reverse()
+        values.reverse()
+    above = _relation(ev, node, ">=", [nodes[1], nodes[0]], [values[1], values[0]], frame)
+    below = _relation(ev, node, "<=", nodes[1:], values[1:], frame)
+    if isinstance(values[0], Data) and isinstance(values[2], Data):
+        return above._replace(upper=below.upper)
+    return above.unflipped()._replace(also=below.unflipped())
+
+
+def _membership(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    item, container = node.children
+    key = ev.key([item], frame)
+    if (
+        container.kind == "range"
+        and len(container.children) == 2
+        and len(key) == 1
+        and key[0].kind == "number"
+    ):
+        first, last = (ev.data(end, frame) for end in container.children)
+        if first.kind == last.kind == "number":
+            # No need to list a range that may differ in every row.
+            numbers = key[0].numbers()
+            inside = holds("<=", first.numbers(), numbers) & holds("<=", numbers, last.numbers())
+            return ev.truth_data(inside & close(numbers, np.rint(numbers)))
+    sets = ev.sets(container, frame)
+    if container.kind == "set" and len(key) == 1 and frame.size:
+        for literal in container.children:
+            _warn_if_absent(ev, literal, key[0], item)
+    return ev.truth_data(lookups.find_in_sets(ev, key, sets, node, frame) >= 0)
+
+
+def condition(ev: Evaluator, node: Node, frame: Frame) -> Bools | Relation:
+    value = ev(node, frame)
+    if isinstance(value, Relation):
+        return value
+    if isinstance(value, Linear):
+        hint = f"compare it, as in `{node.text} == 1`"
+        raise ModelError(f"a condition must be true or false, but `{node.text}` is a number", node.span, hint)
+    if not isinstance(value, Data):
+        raise ev.mismatch(value, "a condition", node)
+    return ev.read(value.truths, node, frame)
+
+
+def _not(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    value = condition(ev, node.children[0], frame)
+    return forms.negation(ev, node, value) if isinstance(value, Relation) else ev.truth_data(~value)
+
+
+def _junction(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    """`a => b` is `not a or b`. Data settles some rows, and only the others reach the next operand."""
+    every = node.kind == "and"
+    rows: Ints = np.arange(frame.size)
+    reached = frame
+    relations: list[Relation] = []
+    open_premise = False
+    for number, child in enumerate(node.children):
+        value = condition(ev, child, reached)
+        premise = node.kind == "=>" and number == 0
+        if isinstance(value, Relation):
+            relations.append(value)
+            open_premise |= premise
+        elif not (unsettled := value if every or premise else ~value).all():
+            kept = np.flatnonzero(unsettled)
+            rows, reached = rows[kept], reached.take(kept)
+            relations = [relation.take(kept) for relation in relations]
+    still_open = np.zeros(frame.size, bool)
+    still_open[rows] = True
+    if not relations:
+        return ev.truth_data(still_open if every else ~still_open)
+    if len(relations) > 1:
+        relation = forms.junction(ev, node, relations, node.kind)
+    else:
+        relation = forms.negation(ev, node, relations[0]) if open_premise else relations[0]
+    if len(rows) == frame.size:
+        return relation
+    settled = (np.flatnonzero(~still_open), ev.truth_data(np.array([not every])))
+    return merged([(rows, relation), settled], frame.size, ev.words)
+
+
+def _choice(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    test, *sides = node.children
+    chosen = condition(ev, test, frame)
+    if isinstance(chosen, Relation):
+        return forms.choice(ev, node, chosen, ev(sides[0], frame), ev(sides[1], frame))
+    parts = []
+    for side, mask in zip(sides, (chosen, ~chosen), strict=True):
+        rows = np.flatnonzero(np.broadcast_to(mask, (frame.size,)))
+        # A side that no row takes is still read, so that a misspelt name in it is found.
+        parts.append((rows, ev(side, frame if len(rows) == frame.size else frame.take(rows))))
+    # `a + if c then x else 0 <= 5` must be an error even where `c` always holds.
+    if len({_is_condition(value) for _, value in parts}) > 1 and any(
+        isinstance(v, Relation) for _, v in parts
+    ):
+        raise UnfitError(0, "this mixes a number with a relation", ELSE_HINT)
+    if not frame.size:
+        return next((value for _, value in parts if not isinstance(value, Data)), parts[0][1])
+    whole = [value for rows, value in parts if len(rows) == frame.size]
+    return whole[0] if whole else merged(parts, frame.size, ev.words)
+
+
+def _is_condition(value: Value) -> bool:
+    return isinstance(value, Relation) or (isinstance(value, Data) and value.kind == "truth")
+
+
+RULES = {
+    "compare": _comparison,
+    "in": _membership,
+    "not": _not,
+    "if": _choice,
+    **dict.fromkeys(["and", "or", "=>"], _junction),
+}

@@ -1,0 +1,285 @@
+"""Values that hold no variables: a number, truth value or label for each row of a frame.
+
+An array has an element for each row, or a single element that serves for all.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from lpdsl.compiler.frame import Cursor, Frame
+from lpdsl.core.arrays import Array, Bools, Ints
+from lpdsl.core.errors import ModelError
+from lpdsl.core.labels import DATE_BASE, INTEGER_END, TRUTH_BASE, Words, is_date, is_integer, show
+from lpdsl.core.table import Column, Kind
+
+
+class UnfitError(Exception):
+    """One row's value is of the wrong kind. The evaluator adds where in the model it was used."""
+
+    def __init__(self, row: int, message: str, *notes: str | None) -> None:
+        self.row = row
+        self.message = message
+        self.notes = notes
+
+
+def first_of(mask: Bools) -> int:
+    return int(np.argmax(mask))
+
+
+def taken(values: Array, rows: Ints) -> Array:
+    return values[: len(rows)] if len(values) == 1 else values.take(rows)
+
+
+def nearest_integers(numbers: Array) -> Array:
+    """Moves numbers that miss an integer only by rounding, as 0.3 / 0.1 does, onto it."""
+    nearest = np.rint(numbers)
+    return np.where(np.abs(numbers - nearest) <= np.minimum(1e-12 * np.abs(numbers), 1e-6), nearest, numbers)
+
+
+def as_integers(numbers: Array) -> Array:
+    """As int64 if every number is an integer that fits, else unchanged."""
+    if numbers.dtype.kind == "f" and ((numbers == np.rint(numbers)) & (np.abs(numbers) < INTEGER_END)).all():
+        return numbers.astype(np.int64)
+    return numbers
+
+
+class Data(ABC):
+    words: Words
+
+    @property
+    @abstractmethod
+    def kind(self) -> Kind: ...
+
+    @abstractmethod
+    def codes(self) -> Ints:
+        """The values as label codes."""
+
+    @abstractmethod
+    def take(self, rows: Ints) -> Data: ...
+
+    def numbers(self) -> Array:
+        codes = self.codes()
+        if self.kind != "number" and not (fit := is_integer(codes)).all():
+            row = first_of(~fit)
+            truth = isinstance(self.words.label(int(codes[row])), bool)
+            hint = "write `if c then 1 else 0`, or `count(...)`" if truth else None
+            raise UnfitError(row, f"{self.shown(row)} is {self._described(row)}, not a number", hint)
+        return codes
+
+    def truths(self) -> Bools:
+        if self.kind == "number" and len(self.numbers()):
+            hint = "compare it, as in `e > 0`"
+            raise UnfitError(
+                0, f"a condition must be true or false, but this is the number {self.shown(0)}", hint
+            )
+        codes = self.codes() - TRUTH_BASE
+        if (unfit := (codes < 0) | (codes > 1)).any():
+            row = first_of(unfit)
+            raise UnfitError(row, f"a condition must be true or false, but this is {self.shown(row)}")
+        return codes == 1
+
+    def quantities(self) -> tuple[Array, bool]:
+        """The values as numbers, or as days if they are dates; and whether they are dates."""
+        if self.kind == "label" and len(codes := self.codes()) and is_date(codes).all():
+            return codes - DATE_BASE, True
+        return self.numbers(), False
+
+    def domain(self) -> Ints:
+        """The labels of the whole set or column that the values come from."""
+        return self.codes()
+
+    def python(self) -> Array:
+        """The values as Python users hold them."""
+        if self.kind == "label":
+            return self.words.decode(self.codes())
+        return self.numbers() if self.kind == "number" else self.truths()
+
+    def shown(self, row: int) -> str:
+        value = self.take(np.array([row])).python().item(0)
+        return f"{value:.12g}" if isinstance(value, float) else show(value)
+
+    def _described(self, row: int) -> str:
+        label = self.words.label(int(self.take(np.array([row])).codes()[0]))
+        return "text" if isinstance(label, str) else "a truth value" if isinstance(label, bool) else "a date"
+
+
+class Plain(Data):
+    """Computed values: numbers, booleans, or label codes."""
+
+    def __init__(self, kind: Kind, values: Array, words: Words) -> None:
+        self._kind: Kind = kind
+        self.values = values
+        self.words = words
+
+    @classmethod
+    def of_codes(cls, codes: Ints, words: Words) -> Plain:
+        return cls("number" if is_integer(codes).all() else "label", codes, words)
+
+    @property
+    def kind(self) -> Kind:
+        return self._kind
+
+    def codes(self) -> Ints:
+        if self.kind == "truth":
+            return self.values + np.int64(TRUTH_BASE)
+        if self.values.dtype.kind == "i":
+            return self.values
+        nearest = nearest_integers(self.values)
+        if (unfit := (nearest != np.rint(nearest)) | (np.abs(nearest) >= INTEGER_END)).any():
+            row = first_of(unfit)
+            raise UnfitError(
+                row, f"{self.shown(row)} cannot be a label", "labels are integers, text and dates"
+            )
+        return nearest.astype(np.int64)
+
+    def numbers(self) -> Array:
+        return self.values if self.kind == "number" else super().numbers()
+
+    def truths(self) -> Bools:
+        return self.values if self.kind == "truth" else super().truths()
+
+    def take(self, rows: Ints) -> Data:
+        return Plain(self.kind, taken(self.values, rows), self.words)
+
+
+class Member(Data):
+    """One label of an index name. It remembers its positions in the sets that it came from."""
+
+    def __init__(self, frame: Frame, part: str, words: Words) -> None:
+        self.frame = frame
+        self.part = part
+        self.words = words
+        self.slots = frame.slots[part]
+
+    @property
+    def kind(self) -> Kind:
+        cursor, column = self.slots[0]
+        assert cursor.factor is not None
+        return "number" if cursor.factor.integers[column] else "label"
+
+    def domain(self) -> Ints:
+        cursor, column = self.slots[0]
+        assert cursor.factor is not None
+        return cursor.factor.columns[column]
+
+    def codes(self) -> Ints:
+        return self.frame.codes(self.part)
+
+    def take(self, rows: Ints) -> Data:
+        return Plain(self.kind, taken(self.codes(), rows), self.words)
+
+    def cursors(self, column: int) -> list[Cursor]:
+        return [cursor for cursor, held in self.slots if held == column]
+
+
+class Cells(Data):
+    """Cells of a column, still as they were written. `rows` is `None` for the whole column."""
+
+    def __init__(self, column: Column, rows: Ints | None, words: Words) -> None:
+        self.column = column
+        self.rows = rows
+        self.words = words
+
+    @property
+    def kind(self) -> Kind:
+        return self.column.kind
+
+    def _chosen(self, cells: Array) -> Array:
+        return cells if self.rows is None else cells.take(self.rows)
+
+    def codes(self) -> Ints:
+        return self._chosen(self.domain())
+
+    def domain(self) -> Ints:
+        return self.column.labels(self.words)
+
+    def numbers(self) -> Array:
+        numbers = self._chosen(self.column.numbers())
+        if self.kind != "number" and (unfit := np.isnan(numbers)).any():
+            row = first_of(unfit)
+            fault: ModelError = self.column.not_a_number(row if self.rows is None else int(self.rows[row]))
+            raise UnfitError(row, fault.message, *fault.notes)
+        return numbers
+
+    def truths(self) -> Bools:
+        try:
+            return super().truths()
+        except UnfitError as unfit:
+            place = self.column.place(unfit.row if self.rows is None else int(self.rows[unfit.row]))
+            raise UnfitError(unfit.row, unfit.message, *unfit.notes, place) from None
+
+    def take(self, rows: Ints) -> Data:
+        return Cells(self.column, rows if self.rows is None else taken(self.rows, rows), self.words)
+
+
+class Mixed(Data):
+    """Rows that come from different values, as after `if`. Each part is read only once its use is known."""
+
+    def __init__(self, parts: Sequence[tuple[Ints, Data]], size: int, words: Words) -> None:
+        self.parts = [(rows, data) for rows, data in parts if len(rows)] or list(parts[:1])
+        self.size = size
+        self.words = words
+
+    @property
+    def kind(self) -> Kind:
+        kinds = {data.kind for _, data in self.parts}
+        return kinds.pop() if len(kinds) == 1 else "label"
+
+    def _gathered(self, read: Callable[[Data], Array]) -> Array:
+        arrays = []
+        for rows, data in self.parts:
+            try:
+                arrays.append(read(data))
+            except UnfitError as unfit:
+                raise UnfitError(int(rows[unfit.row]), unfit.message, *unfit.notes) from None
+        result = np.zeros(self.size, np.result_type(*{array.dtype for array in arrays}))
+        for (rows, _), array in zip(self.parts, arrays, strict=True):
+            result[rows] = array
+        return result
+
+    def codes(self) -> Ints:
+        return self._gathered(lambda data: data.codes())
+
+    def numbers(self) -> Array:
+        return self._gathered(lambda data: data.numbers())
+
+    def truths(self) -> Bools:
+        return self._gathered(lambda data: data.truths())
+
+    def quantities(self) -> tuple[Array, bool]:
+        if all(data.kind == "label" for _, data in self.parts):
+            return super().quantities()
+        return self.numbers(), False
+
+    def python(self) -> Array:
+        if self.kind != "label":
+            return super().python()
+        return self._gathered(lambda data: data.python().astype(object))
+
+    def take(self, rows: Ints) -> Data:
+        if self.size == 1:
+            return self.parts[0][1].take(np.zeros(len(rows), np.int64))
+        owners, places = np.full(self.size, -1), np.empty(self.size, np.int64)
+        for number, (held, _) in enumerate(self.parts):
+            owners[held], places[held] = number, np.arange(len(held))
+        owners, places = owners.take(rows), places.take(rows)
+        parts = []
+        for number, (_, data) in enumerate(self.parts):
+            chosen = np.flatnonzero(owners == number)
+            parts.append((chosen, data.take(places[chosen])))
+        return Mixed(parts, len(rows), self.words)
+
+
+def mixed(parts: Sequence[tuple[Ints, Data]], size: int, words: Words) -> Data:
+    """One value from parts that each cover some rows."""
+    result = Mixed(parts, size, words)
+    if len({data.kind for _, data in result.parts}) == 1 and all(
+        isinstance(d, Plain) for _, d in result.parts
+    ):
+        read = {"number": result.numbers, "truth": result.truths, "label": result.codes}[result.kind]
+        return Plain(result.kind, read(), words)
+    return result

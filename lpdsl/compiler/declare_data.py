@@ -1,0 +1,174 @@
+"""The statements `set`, `table`, `param` and `check`."""
+
+from __future__ import annotations
+
+import datetime
+import numbers
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lpdsl.compiler import inputs, literals
+from lpdsl.compiler.binding import Binding, bind
+from lpdsl.compiler.conditions import holds
+from lpdsl.compiler.data import Cells, Data, Plain, first_of, mixed
+from lpdsl.compiler.evaluator import Evaluator
+from lpdsl.compiler.frame import Frame
+from lpdsl.compiler.symbols import ParamSymbol, RuleSymbol, SetSymbol
+from lpdsl.core.errors import ModelError
+from lpdsl.core.index import Index
+from lpdsl.core.labels import INTEGER_END
+from lpdsl.data import InlineSource, load_param, load_set, load_table
+from lpdsl.syntax.nodes import Node, Statement
+
+_SHOWN_FAILURES = 5
+
+
+def index_of(ev: Evaluator, statement: Statement) -> Binding:
+    return bind(ev, statement.clauses, Frame.root(), ordered=True, what=f"`{statement.name}`")
+
+
+def _set_symbol(ev: Evaluator, statement: Statement, symbol: SetSymbol) -> None:
+    if not symbol.keys.size:
+        ev.warn(f"the {statement.kind} `{statement.name}` is empty", statement.span)
+    ev.piece.symbol = symbol
+
+
+def declare_set(ev: Evaluator, statement: Statement, given: Any, folder: Path) -> None:
+    value = inputs.value_of(ev, statement, given, folder)
+    if isinstance(value, Node):
+        index = ev.sets(value, Frame.root()).index
+        external = literals.outside_order(ev, value) is not None or (
+            given is not inputs.ABSENT and value.kind != "range"
+        )
+    else:
+        index, external = load_set(statement.name, value, ev.words), not isinstance(value, InlineSource)
+    if index.width == 1 and (isinstance(value, Node) or not index.names[0]):
+        index = index.named(statement.name)
+    _set_symbol(ev, statement, SetSymbol(statement.name, index, external))
+
+
+def declare_table(ev: Evaluator, statement: Statement, given: Any, folder: Path) -> None:
+    value = inputs.value_of(ev, statement, given, folder)
+    if isinstance(value, Node):
+        hint = 'write `read("file.csv")`, or rows such as `| plant | capacity |`'
+        raise ModelError("a table comes from a file or from rows written in place", value.span, hint)
+    keys: list[tuple[str, Index | None]] = []
+    for heading, within in statement.keys:
+        allowed = ev.sets(within, Frame.root()).index if within else None
+        if within and allowed is not None and allowed.width != 1:
+            raise ModelError(
+                f"the column `{heading}` holds one label, but this set holds tuples", within.span
+            )
+        keys.append((heading, allowed))
+    table = load_table(statement.name, value, keys, ev.words)
+    _set_symbol(
+        ev, statement, SetSymbol(statement.name, table.index, not isinstance(value, InlineSource), table)
+    )
+
+
+def _python_scalar(ev: Evaluator, value: Any) -> Data | None:
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if isinstance(value, bool | np.bool_):
+        return ev.truth_data(np.array([bool(value)]))
+    if isinstance(value, numbers.Integral) and abs(int(value)) < INTEGER_END:
+        return ev.number_data(np.array([int(value)]))
+    if isinstance(value, numbers.Real):
+        if np.isnan(float(value)):
+            raise ModelError("the value given is not a number (NaN)")
+        return ev.number_data(np.array([float(value)]))
+    if isinstance(value, str | datetime.date):
+        return Plain("label", np.array([ev.words.code(value)]), ev.words)
+    return None
+
+
+def _param(ev: Evaluator, statement: Statement, value: Any, bound: Binding) -> ParamSymbol:
+    name, index = statement.name, bound.index
+    if not isinstance(value, Node):
+        if not index.width and (scalar := _python_scalar(ev, value)):
+            return ParamSymbol(name, index, scalar)
+        column = load_param(name, value, index, ev.words)
+        return ParamSymbol(name, index, Cells(column, None, ev.words), column.present, column)
+    if value.kind == "list":
+        return ParamSymbol(name, index, literals.by_position(ev, statement, value, index))
+    if value.kind == "mapping" or (value.kind == "set" and not value.children and index.width):
+        return ParamSymbol(name, index, *literals.by_label(ev, name, value, index))
+    return ParamSymbol(name, index, ev.data(value, bound.frame, "a number, a label or a truth value"))
+
+
+def declare_param(ev: Evaluator, statement: Statement, given: Any, folder: Path) -> None:
+    bound = index_of(ev, statement)
+    if statement.default and not statement.body and given is inputs.ABSENT:
+        symbol = _param(ev, statement, statement.default, bound)
+    else:
+        symbol = _param(ev, statement, inputs.value_of(ev, statement, given, folder), bound)
+    if statement.default:
+        present = np.ones(0, bool) if symbol.present is None else symbol.present
+        gaps, filled = np.flatnonzero(~present), np.flatnonzero(present)
+        filler = ev.data(statement.default, bound.frame.take(gaps))
+        if len(gaps):
+            data = mixed([(filled, symbol.data.take(filled)), (gaps, filler)], symbol.keys.size, ev.words)
+            symbol = symbol._replace(data=data, present=None)
+    if statement.attributes:
+        _check_attributes(ev, statement, symbol, bound.frame)
+    ev.piece.symbol = symbol
+
+
+def _check_attributes(ev: Evaluator, statement: Statement, symbol: ParamSymbol, frame: Frame) -> None:
+    rows = np.arange(frame.size) if symbol.present is None else np.flatnonzero(symbol.present)
+    frame, data = frame.take(rows), symbol.data.take(rows)
+    values = ev.read(data.quantities, Node("name", statement.span), frame)[0]
+    for word, span, limit in statement.attributes:
+        if limit:
+            limits = ev.data(limit, frame, "a number from the data")
+            fit = holds(word, values, ev.read(limits.quantities, limit, frame)[0])
+        else:
+            fit = holds(
+                "==", values, np.rint(values) if word == "integer" else np.clip(np.rint(values), 0, 1)
+            )
+        if frame.size and not fit.all():
+            row = first_of(~fit)
+            wanted = (
+                f"{word} {limits.shown(row)}" if limit else "an integer" if word == "integer" else "0 or 1"
+            )
+            message = f"{symbol.keys.member(symbol.name, int(rows[row]))} is {data.shown(row)}, but must be {wanted}"
+            raise ModelError(message, span, symbol.column and symbol.column.place(int(rows[row])))
+
+
+def declare_check(ev: Evaluator, statement: Statement) -> None:
+    assert statement.body is not None
+    bound = index_of(ev, statement)
+    failing = np.flatnonzero(~np.broadcast_to(ev.truths(statement.body, bound.frame), (bound.frame.size,)))
+    if len(failing):
+        notes = []
+        for row in failing[:_SHOWN_FAILURES].tolist():
+            values = ", ".join(_shown_values(ev, statement.body, bound.frame.take(np.array([row]))))
+            member = bound.index.member(statement.name, row)
+            notes.append(f"{member}: {values or 'false'}" if bound.index.width else values)
+        if len(failing) > _SHOWN_FAILURES:
+            notes.append(f"and {len(failing) - _SHOWN_FAILURES:,} more")
+        raise ModelError(f"the check `{statement.name}` fails", statement.body.span, *notes)
+    ev.piece.symbol = RuleSymbol(statement.name, "a check")
+
+
+def _shown_values(ev: Evaluator, node: Node, row: Frame) -> Iterator[str]:
+    """What the sides of each comparison in a failed condition came to."""
+    if node.kind in ("compare", "and", "or", "not", "=>", "in", "tuple"):
+        for child in node.children:
+            yield from _shown_values(ev, child, row)
+    elif node.is_call("all") and node.children[0].kind == "generator":
+        body, *clauses = node.children[0].children
+        inner = bind(ev, clauses, row, ordered=True).frame
+        if not (truths := ev.truths(body, inner)).all():
+            first = inner.take(np.array([first_of(~truths)]))
+            yield from [f"first {first.describe(0, ev.words)}", *_shown_values(ev, body, first)]
+    elif node.kind != "literal":
+        try:
+            value = ev(node, row)
+        except ModelError:
+            return  # A guarded side may have no value.
+        if isinstance(value, Data):
+            yield f"{node.text} is {value.shown(0)}"

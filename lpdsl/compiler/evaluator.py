@@ -1,0 +1,187 @@
+"""Evaluates an expression for all the rows of a frame at once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+
+from lpdsl.compiler import arithmetic, conditions, functions, lookups, sets
+from lpdsl.compiler.data import Data, Plain, UnfitError, first_of
+from lpdsl.compiler.frame import Frame
+from lpdsl.compiler.symbols import NotLinearError, Piece, Symbol, Variables
+from lpdsl.compiler.values import INFINITY, Relation, Sets, Value, as_linear, described, take
+from lpdsl.core.arrays import Array, Bools, Ints
+from lpdsl.core.errors import ModelError, ModelWarning, Span
+from lpdsl.core.index import Factor, Index
+from lpdsl.core.labels import Words
+from lpdsl.core.linear import Linear
+from lpdsl.core.lookup import Lookup
+from lpdsl.core.problem import Declaration
+from lpdsl.syntax.nodes import Node, Statement
+
+if TYPE_CHECKING:
+    from lpdsl.core.block import Port
+    from lpdsl.core.solution import Solution
+
+T = TypeVar("T")
+
+
+class Evaluator:
+    """The names declared so far and the columns in use, with a typed way to evaluate each kind of operand."""
+
+    def __init__(self, statements: Sequence[Statement], words: Words, ranges: dict[range, Factor]) -> None:
+        self.statements = statements
+        self.words = words
+        #: `1..n` is one object wherever it is written, so that a subscript into it needs no search.
+        self.ranges = ranges
+        self.symbols: dict[str, Symbol] = {}
+        self.piece = Piece()
+        self.column_count = 0
+        self.ports: list[tuple[str, Port]] = []
+        self.lets: dict[str, Value] = {}
+        #: False while a `let` is tried as a linear expression.
+        self.may_define = True
+        #: Set while a formula is reported: variables are then data.
+        self.solution: Solution | None = None
+        #: For each `default` in the statement, whether it has found a value.
+        self.defaults: dict[Node, bool] = {}
+
+    def __call__(self, node: Node, frame: Frame) -> Value:
+        try:
+            return _RULES[node.kind](self, node, frame)
+        except UnfitError as unfit:
+            raise self.fault(unfit.message, node, frame, unfit.row, *unfit.notes) from None
+        except ModelError as error:
+            error.span = error.span or node.span
+            raise
+
+    def fault(self, message: str, node: Node, frame: Frame, row: int = 0, *notes: str | None) -> ModelError:
+        return ModelError(message, node.span, frame.describe(min(row, frame.size - 1), self.words), *notes)
+
+    def refuse(self, faulty: Bools, message: str, node: Node, frame: Frame, *notes: str) -> None:
+        """An error at the first faulty row, if there is one."""
+        if frame.size and faulty.any():
+            raise self.fault(message, node, frame, first_of(faulty), *notes)
+
+    def warn(self, message: str, span: Span, *notes: str | None) -> None:
+        if all(warning.span != span for warning in self.piece.warnings):
+            self.piece.warnings.append(ModelWarning(message, span, *notes))
+
+    def read(self, reader: Callable[[], T], node: Node, frame: Frame) -> T:
+        """Converts a value, blaming `node` if it is of the wrong kind."""
+        try:
+            return reader()
+        except UnfitError as unfit:
+            raise self.fault(unfit.message, node, frame, unfit.row, *unfit.notes) from None
+
+    def mismatch(self, value: Value, wanted: str, node: Node) -> ModelError:
+        if isinstance(value, Linear | Relation):
+            return NotLinearError(
+                f"`{node.text}` depends on variables, but {wanted} is needed here", node.span
+            )
+        return ModelError(f"`{node.text}` is {described(value)}, but {wanted} is needed here", node.span)
+
+    def data(self, node: Node, frame: Frame, wanted: str = "a value from the data") -> Data:
+        value = self(node, frame)
+        if not isinstance(value, Data):
+            raise self.mismatch(value, wanted, node)
+        return value
+
+    def numbers(self, node: Node, frame: Frame) -> Array:
+        return self.read(self.data(node, frame, "a number from the data").numbers, node, frame)
+
+    def truths(self, node: Node, frame: Frame) -> Bools:
+        return self.read(self.data(node, frame, "a condition on the data").truths, node, frame)
+
+    def operand(self, node: Node, frame: Frame) -> Data | Linear:
+        value = self(node, frame)
+        if isinstance(value, Relation):
+            hint = (
+                "write `count(...)` for how many relations hold, and put brackets round an `if` in a relation"
+            )
+            raise NotLinearError(f"`{node.text}` is a relation, but a number is needed here", node.span, hint)
+        if not isinstance(value, Data | Linear):
+            raise self.mismatch(value, "a number", node)
+        return value
+
+    def linear(self, value: Data | Linear, node: Node, frame: Frame) -> Linear:
+        return self.read(lambda: as_linear(value, frame.size), node, frame)
+
+    def key(self, nodes: Sequence[Node], frame: Frame) -> list[Data]:
+        """The labels of a subscript or a tuple, with any tuples among them spread."""
+        parts: list[Data] = []
+        for node in nodes:
+            value = self(node, frame)
+            if not isinstance(value, Data | list):
+                raise self.mismatch(value, "a label", node)
+            parts.extend(value if isinstance(value, list) else [value])
+        return parts
+
+    def sets(self, node: Node, frame: Frame) -> Sets:
+        value = self.once_each(node, frame, self.__call__)
+        if not isinstance(value, Sets):
+            error = self.mismatch(value, "a set", node)
+            if isinstance(value, Data) and value.kind == "number":
+                error.notes.append(f"write `1..{node.text}` for the integers up to it")
+            raise error
+        return value
+
+    def once_each(self, node: Node, frame: Frame, evaluate: Callable[[Node, Frame], Value]) -> Value:
+        """Evaluates once for each distinct value of the names that `node` uses, not once for each row."""
+        used = [name for name in frame.scope if name in node.names]
+        if frame.size <= 1 or len(used) == len(frame.scope):
+            return evaluate(node, frame)
+        if used:
+            firsts, inverse = Lookup([frame.codes(p) for name in used for p in frame.scope[name]]).groups()
+        else:
+            firsts, inverse = np.zeros(1, np.int64), np.broadcast_to(np.zeros(1, np.int64), (frame.size,))
+        if len(firsts) == frame.size:
+            return evaluate(node, frame)
+        return take(evaluate(node, frame.take(firsts)), inverse)
+
+    def number_data(self, numbers: Array) -> Data:
+        return Plain("number", numbers, self.words)
+
+    def truth_data(self, truths: Bools) -> Data:
+        return Plain("truth", truths, self.words)
+
+    def add_variables(self, variables: Variables) -> None:
+        self.piece.variables.append(variables)
+        self.column_count = variables.declaration.stop
+
+    def hidden_columns(self, name: str, keys: Index, span: Span) -> Ints:
+        """New free columns that the user did not declare."""
+        declaration = Declaration(name, keys, self.column_count, span, hidden=True)
+        self.add_variables(Variables(declaration, -INFINITY, INFINITY, False))
+        return np.arange(declaration.start, declaration.stop)
+
+
+def _literal(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    value = node.value
+    if isinstance(value, str):
+        return Plain("label", np.array([ev.words.code(value)])[: frame.size], ev.words)
+    return Plain("truth" if isinstance(value, bool) else "number", np.array([value])[: frame.size], ev.words)
+
+
+def _misplaced(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    messages = {
+        "list": "a list can only give a param its values, or be an argument; a set is written `{...}`",
+        "mapping": "values by label can only be the whole value of a param",
+        "keyword": f"`{node.value}` is not an argument of this function; write `==` to compare",
+        "generator": "this function does not take a generator",
+    }
+    raise ModelError(messages[node.kind], node.span)
+
+
+_RULES: dict[str, Callable[[Evaluator, Node, Frame], Value]] = {
+    "literal": _literal,
+    "tuple": lambda ev, node, frame: ev.key(node.children, frame),
+    "call": functions.call,
+    **dict.fromkeys(["list", "mapping", "keyword", "generator"], _misplaced),
+    **lookups.RULES,
+    **arithmetic.RULES,
+    **conditions.RULES,
+    **sets.RULES,
+}

@@ -1,0 +1,102 @@
+"""Forms beyond linear. Each becomes hidden columns and a definition, which `lpdsl.logic` later writes as rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lpdsl.compiler.data import Data
+from lpdsl.compiler.symbols import NotLinearError
+from lpdsl.compiler.values import Relation, Value, merged
+from lpdsl.core.arrays import Ints
+from lpdsl.core.index import Index
+from lpdsl.core.linear import ONE, Linear
+from lpdsl.syntax.nodes import Node
+
+if TYPE_CHECKING:
+    from lpdsl.compiler.evaluator import Evaluator
+
+
+def define(ev: Evaluator, node: Node, size: int, form: str, *arguments: Any, **details: Any) -> Linear:
+    """`size` new columns, defined by the class of `lpdsl.logic` that `form` names."""
+    if not ev.may_define:
+        raise NotLinearError(f"`{node.text}` is not linear", node.span)
+    if not size:
+        return Linear(0)
+    # Imported here so that a linear model starts faster.
+    from lpdsl import logic
+
+    name = f"_{form.lower()}{ev.column_count}"
+    columns = ev.hidden_columns(name, Index.range(1, size), node.span)
+    ev.piece.definitions.append(getattr(logic, form)(columns, node.span, *arguments, **details))
+    return Linear.of_columns(columns)
+
+
+def _side_by_side(operands: Sequence[Linear]) -> tuple[Linear, Ints]:
+    """The operands as items of one list for each row, and the row of each item."""
+    return Linear.interleaved(operands), np.repeat(np.arange(operands[0].size), len(operands))
+
+
+def literal(ev: Evaluator, node: Node, relation: Relation) -> Linear:
+    """1 where a relation holds and 0 where it does not."""
+    if relation.also is not None:
+        return junction(ev, node, [relation._replace(also=None), relation.also], "and").body
+    if relation.literal:
+        return relation.body
+    return define(ev, node, relation.body.size, "Indicator", relation.body, relation.lower, relation.upper)
+
+
+def negation(ev: Evaluator, node: Node, relation: Relation) -> Relation:
+    if relation.literal or relation.also is not None:
+        return junction(ev, node, [relation], "not")
+    body, lower, upper = relation[:3]
+    return Relation.of_literal(define(ev, node, body.size, "Indicator", body, lower, upper, negated=True))
+
+
+def junction(ev: Evaluator, node: Node, relations: Sequence[Relation], word: str) -> Relation:
+    items, groups = _side_by_side([literal(ev, node, relation) for relation in relations])
+    return quantified(ev, node, Relation.of_literal(items), groups, relations[0].body.size, word)
+
+
+def quantified(ev: Evaluator, node: Node, items: Relation, groups: Ints, size: int, word: str) -> Relation:
+    return Relation.of_literal(define(ev, node, size, "Junction", literal(ev, node, items), groups, word))
+
+
+def extreme(ev: Evaluator, node: Node, items: Linear, groups: Ints, size: int) -> Linear:
+    return define(ev, node, size, "Extremum", items, groups, node.value)
+
+
+def absolute(ev: Evaluator, node: Node, operand: Linear) -> Linear:
+    return extreme(ev, node, *_side_by_side([operand, -operand]), operand.size)
+
+
+def product(ev: Evaluator, node: Node, left: Linear, right: Linear) -> Linear:
+    for constant, other in ((left, right), (right, left)):
+        if not constant.terms:
+            return other.times(constant.constant)
+    return define(ev, node, left.size, "Product", left, right)
+
+
+def choice(ev: Evaluator, node: Node, test: Relation, then: Value, otherwise: Value) -> Value:
+    """`if` on a condition with variables."""
+    size = test.body.size
+    chosen = literal(ev, node.children[0], test)
+    sides = [then, otherwise]
+    if any(isinstance(side, Relation) or (isinstance(side, Data) and side.kind == "truth") for side in sides):
+        rows, holds = np.arange(size), Relation.of_literal(chosen)
+        empty = (rows[:0], holds.take(rows[:0]))
+        first, second = (merged([(rows, side), empty], size, ev.words) for side in sides)
+        assert isinstance(first, Relation) and isinstance(second, Relation)
+        cases = [junction(ev, node, [holds, first], "=>"), junction(ev, node, [holds, second], "or")]
+        return junction(ev, node, cases, "and")
+    numbers = []
+    for side in sides:
+        if isinstance(side, Linear):
+            numbers.append(side)
+        elif isinstance(side, Data) and side.kind == "number":
+            numbers.append(Linear(size, (), side.numbers() * ONE))
+        else:
+            raise NotLinearError("a condition on variables can choose only a number or a relation", node.span)
+    return numbers[1] + product(ev, node, chosen, numbers[0] - numbers[1])

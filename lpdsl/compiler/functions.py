@@ -1,0 +1,69 @@
+"""The built-in functions by name."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from lpdsl.compiler import aggregates, arithmetic, lookups, sets, shapes
+from lpdsl.compiler.frame import Frame
+from lpdsl.compiler.values import Value
+from lpdsl.core.errors import ModelError, did_you_mean
+from lpdsl.syntax.nodes import Node
+
+if TYPE_CHECKING:
+    from lpdsl.compiler.evaluator import Evaluator
+
+
+class _Function(NamedTuple):
+    evaluate: Callable[[Evaluator, Node, Frame], Value]
+    #: The numbers of arguments that it takes; empty if it checks them itself.
+    counts: tuple[int, ...] = ()
+    #: Whether it is worth evaluating only once for each distinct value of the names that it uses.
+    costly: bool = False
+
+
+FUNCTIONS = {
+    **dict.fromkeys(arithmetic.FUNCTIONS, _Function(arithmetic.apply, (1,))),
+    "round": _Function(arithmetic.apply, (1, 2)),
+    "abs": _Function(arithmetic.absolute, (1,)),
+    "weekday": _Function(arithmetic.weekday, (1,)),
+    "sum": _Function(aggregates.total, costly=True),
+    **dict.fromkeys(["min", "max"], _Function(aggregates.extreme, costly=True)),
+    **dict.fromkeys(["any", "all", "count"], _Function(aggregates.tally, costly=True)),
+    "alldifferent": _Function(shapes.all_different, costly=True),
+    "piecewise": _Function(shapes.piecewise, (3,), costly=True),
+    "len": _Function(sets.length, (1,)),
+    **dict.fromkeys(["first", "last"], _Function(sets.end, (1,))),
+    "position": _Function(sets.position, (2,)),
+    "sort": _Function(sets.sort, (1,)),
+    **dict.fromkeys(["prev", "next"], _Function(lambda ev, node, frame: sets.neighbours(ev, node, frame)[1])),
+    "has": _Function(lookups.has, (1,)),
+    "default": _Function(lookups.default, (2,)),
+}
+
+_ELSEWHERE = {
+    "card": "write `len(S)`",
+    "ord": "write `position(m, S)`",
+    "range": "write `1..n`, which includes both ends",
+    "mod": "write `a % b`",
+    "pow": "write `a ^ b`",
+    "ln": "write `log(e)`",
+    "read": "`read` can only be the whole value of a set, a table or a param",
+}
+
+
+def call(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    name = node.value
+    function = FUNCTIONS.get(name)
+    if function is None:
+        declared = f"subscripts go in square brackets, as in `{name}[...]`" if name in ev.symbols else None
+        hint = declared or _ELSEWHERE.get(name) or did_you_mean(name, FUNCTIONS)
+        raise ModelError(f"`{name}` is not a function", node.span, hint)
+    if function.counts and len(node.children) not in function.counts:
+        counts = " or ".join(map(str, function.counts))
+        noun = "argument" if counts == "1" else "arguments"
+        raise ModelError(f"`{name}` takes {counts} {noun}, not {len(node.children)}", node.span)
+    if function.costly:
+        return ev.once_each(node, frame, lambda node, frame: function.evaluate(ev, node, frame))
+    return function.evaluate(ev, node, frame)

@@ -1,0 +1,104 @@
+"""Where the value of a set, table or param comes from: the model, a file, or the caller."""
+
+from __future__ import annotations
+
+import os
+import re
+import unicodedata
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from lpdsl.compiler.frame import Frame
+from lpdsl.core.errors import ModelError, did_you_mean
+from lpdsl.data import FileSource, InlineSource
+from lpdsl.syntax.nodes import Node, Statement
+from lpdsl.syntax.parser import parse_expression
+
+if TYPE_CHECKING:
+    from lpdsl.compiler.evaluator import Evaluator
+
+#: No value was given from outside. `None` would be a value, and a wrong one.
+ABSENT: Any = object()
+
+_READ_KEYWORDS = ("sheet", "encoding")
+
+
+class Setting(NamedTuple):
+    """The text after `--set NAME=`: an expression of the language, or a label without its quotes."""
+
+    text: str
+
+
+def is_source(node: Node | None) -> bool:
+    return node is not None and (node.kind == "rows" or node.is_call("read"))
+
+
+def value_of(ev: Evaluator, statement: Statement, given: Any, folder: Path) -> Any:
+    """An expression to evaluate, as a `Node`, or else a source for `lpdsl.data` to load."""
+    body = statement.body
+    if isinstance(given, Setting):
+        body = _parsed(statement, given.text.strip())
+    elif given is not ABSENT:
+        if isinstance(given, str | os.PathLike):
+            ev.piece.inputs.append(str(Path(given).absolute()))
+        return given
+    if body is None:
+        name = statement.name
+        option = (
+            f"--set {name}=VALUE"
+            if statement.kind == "param" and not statement.clauses
+            else f"--data {name}=FILE"
+        )
+        hint = f"give it with `{option}`, or `data={{...}}` in Python, or write `= ...` here"
+        raise ModelError(f"the {statement.kind} `{name}` is an input, and has no value", statement.span, hint)
+    if body.kind == "rows":
+        return InlineSource(body.span)
+    return (
+        file_of(ev, body, Path() if isinstance(given, Setting) else folder) if body.is_call("read") else body
+    )
+
+
+def _parsed(statement: Statement, text: str) -> Node:
+    origin = f"--set {statement.name}"
+    scalar = statement.kind == "param" and not statement.clauses
+    if scalar and text.lower() in ("true", "false"):
+        return parse_expression(text.lower(), origin)
+    # 2027-02-15 is a date and 007 a code, although both would pass for arithmetic.
+    if not (scalar and re.fullmatch(r"\d{4}-\d\d-\d\d|0\d+", text)):
+        try:
+            node = parse_expression(text, origin)
+            if not scalar or not node.names:
+                return node
+        except ModelError:
+            if not scalar or not re.match(r"[^\W\d]", text):
+                raise
+    quoted = unicodedata.normalize("NFC", text).replace("\\", "\\\\").replace('"', '\\"')
+    return parse_expression(f'"{quoted}"', origin)
+
+
+def file_of(ev: Evaluator, call: Node, folder: Path) -> FileSource:
+    plain = [child for child in call.children if child.kind != "keyword"]
+    if len(plain) != 1:
+        raise ModelError("`read` takes one file name", call.span, 'write `read("plants.csv")`')
+    options = {}
+    for keyword in call.children:
+        if keyword.kind == "keyword":
+            if keyword.value not in _READ_KEYWORDS:
+                hint = did_you_mean(keyword.value, _READ_KEYWORDS) or "it takes `sheet` and `encoding`"
+                raise ModelError(f"`read` has no argument `{keyword.value}`", keyword.span, hint)
+            options[keyword.value] = _text(ev, keyword.children[0])
+    name = _text(ev, plain[0])
+    if re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", name):
+        raise ModelError(
+            "a model reads files, never a URL", plain[0].span, "download the file, and name that"
+        )
+    path = folder / name.replace("\\", "/")
+    ev.piece.inputs.append(str(path.absolute()))
+    return FileSource(path, **options)
+
+
+def _text(ev: Evaluator, node: Node) -> str:
+    value = ev.data(node, Frame.root(), "text").python().item(0)
+    if isinstance(value, bool | float):
+        raise ModelError(f"`{node.text}` is not text", node.span)
+    return str(value)

@@ -1,0 +1,275 @@
+"""Joins two frames on whatever their shared names and the filters allow.
+
+Equal labels are matched by hashing. Inequalities, and equalities of fractions, select a band of the sorted
+right side. Such a join may give too many pairs, so its filter is still applied afterwards.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Sequence, Set
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from lpdsl.compiler import conditions
+from lpdsl.compiler.data import UnfitError, as_integers
+from lpdsl.compiler.frame import Frame, Scope
+from lpdsl.core.arrays import Array, Floats, Ints, runs, stable_order
+from lpdsl.core.errors import ModelError
+from lpdsl.core.limits import MAX_TESTS, check_size
+from lpdsl.core.lookup import Lookup, Matches
+from lpdsl.syntax.nodes import Node
+
+if TYPE_CHECKING:
+    from lpdsl.compiler.evaluator import Evaluator
+
+#: A product that must be filtered is built this many rows at a time.
+_SLICE_ROWS = 1 << 20
+
+_Terms = list[tuple[int, Node]]
+
+
+class Filter:
+    """A condition that has yet to be applied, with the names that were bound where it was written."""
+
+    def __init__(self, node: Node, scope: Scope) -> None:
+        self.node = node
+        self.scope = scope
+        self.needs = self.parts(node)
+
+    def parts(self, node: Node) -> set[str]:
+        return {part for name in node.names for part in self.scope.get(name, ())}
+
+
+class _Link(NamedTuple):
+    """A comparison rearranged as: the sum of `right`, `operator`, the sum of `left`."""
+
+    filter: Filter
+    operator: str
+    left: _Terms
+    right: _Terms
+
+
+class _Band(NamedTuple):
+    """The right rows whose value lies between a left row's limits."""
+
+    values: Array
+    low: Floats
+    high: Floats
+
+
+def filtered(ev: Evaluator, frame: Frame, filters: list[Filter]) -> Frame:
+    """Applies the filters that need only this frame, and removes them from the list. One that fails waits."""
+    for waiting in [waiting for waiting in filters if waiting.needs <= frame.slots.keys()]:
+        with contextlib.suppress(ModelError):
+            frame = frame.where(ev.truths(waiting.node, frame.seeing(waiting.scope)))
+            filters.remove(waiting)
+    return frame
+
+
+def connected(left: Set[str], right: Set[str], filters: Sequence[Filter]) -> bool:
+    """Whether frames with these parts can be joined without crossing them."""
+    if not left.isdisjoint(right):
+        return True
+    if any(link.operator == "==" for waiting in filters for link in _links(waiting, left, right)):
+        return True
+    return any(_alternatives(waiting, left, right) for waiting in filters)
+
+
+def join(ev: Evaluator, left: Frame, right: Frame, filters: list[Filter], ordered: bool, what: str) -> Frame:
+    """Removes from the list any filter that the join applies exactly."""
+    keys = [(left.codes(part), right.codes(part)) for part in right.slots if part in left.slots]
+    bands: dict[str, _Band] = {}
+    for waiting in list(filters):
+        for link in _links(waiting, left.slots.keys(), right.slots.keys()):
+            with contextlib.suppress(ModelError, UnfitError):
+                if (equal := _equal_keys(ev, link, left, right)) is not None:
+                    keys += equal
+                    if _is_direct(link):
+                        filters.remove(waiting)
+                else:
+                    _narrow(ev, link, left, right, bands)
+    if bands:
+        band = max(
+            bands.values(),
+            key=lambda band: np.isfinite(band.low[:1]).sum() + np.isfinite(band.high[:1]).sum(),
+        )
+        return left.paired(right, *_banded(keys, band, what))
+    if keys:
+        return left.paired(right, *_matched(keys, ordered, what))
+    for waiting in filters:
+        if links := _alternatives(waiting, left.slots.keys(), right.slots.keys()):
+            with contextlib.suppress(UnfitError, ModelError):
+                if pairs := _any_matched(ev, links, left, right, what):
+                    return left.paired(right, *pairs)
+    return _crossed(ev, left, right, filters, what)
+
+
+def _signed_terms(node: Node, sign: int) -> Iterator[tuple[int, Node]]:
+    if node.kind != "sum":
+        yield sign, node
+        return
+    for own, child in zip(node.value, node.children, strict=True):
+        yield from _signed_terms(child, sign * own)
+
+
+def _link(waiting: Filter, operator: str, a: Node, b: Node, left: Set[str], right: Set[str]) -> _Link | None:
+    """`a operator b` with each term on the side of the frame that it needs, if that is possible."""
+    for own, other, facing in ((a, b, operator), (b, a, conditions.MIRRORED[operator])):
+        if waiting.parts(other) <= left and waiting.parts(own) <= right:
+            return _Link(waiting, facing, [(1, other)], [(1, own)])
+    link = _Link(waiting, operator, [], [])
+    for sign, term in [*_signed_terms(a, 1), *_signed_terms(b, -1)]:
+        if waiting.parts(term) <= left:
+            link.left.append((-sign, term))
+        elif waiting.parts(term) <= right:
+            link.right.append((sign, term))
+        else:
+            return None
+    return link
+
+
+def _spans(waiting: Filter, left: Set[str], right: Set[str]) -> bool:
+    needs = waiting.needs
+    return needs <= left | right and not needs <= left and not needs <= right
+
+
+def _links(waiting: Filter, left: Set[str], right: Set[str]) -> list[_Link]:
+    node = waiting.node
+    if not _spans(waiting, left, right):
+        return []
+    tests = []
+    if node.kind == "compare" and node.value != ["!="]:
+        tests = [(node.value[0], *node.children)]
+    elif node.kind == "in" and node.children[1].kind == "range" and len(node.children[1].children) == 2:
+        item, (first, last) = node.children[0], node.children[1].children
+        tests = [(">=", item, first), ("<=", item, last)]
+    links = [_link(waiting, operator, a, b, left, right) for operator, a, b in tests]
+    return [link for link in links if link]
+
+
+def _alternatives(waiting: Filter, left: Set[str], right: Set[str]) -> list[_Link]:
+    """The equalities of `a == x or b == x`, or of `x in {a, b}`, if each can be a join."""
+    node = waiting.node
+    if not _spans(waiting, left, right):
+        return []
+    if node.kind == "or" and all(test.kind == "compare" and test.value == ["=="] for test in node.children):
+        pairs = [(test.children[0], test.children[1]) for test in node.children]
+    elif node.kind == "in" and node.children[1].kind == "set":
+        pairs = [(node.children[0], member) for member in node.children[1].children]
+    else:
+        return []
+    links = [_link(waiting, "==", a, b, left, right) for a, b in pairs]
+    return [link for link in links if link] if all(link and link.right for link in links) else []
+
+
+def _is_direct(link: _Link) -> bool:
+    return len(link.left) == len(link.right) == 1 and link.left[0][0] == link.right[0][0]
+
+
+def _quantities(ev: Evaluator, terms: _Terms, frame: Frame, scope: Scope) -> tuple[Array, Floats]:
+    """The sum of some terms, and the sum of their finite magnitudes."""
+    seen = frame.seeing(scope)
+    total: Array = np.zeros(frame.size, np.int64)
+    magnitude = np.zeros(frame.size)
+    for sign, term in terms:
+        numbers = ev.data(term, seen).quantities()[0]
+        total, magnitude = (
+            total + sign * numbers,
+            magnitude + np.where(np.isfinite(numbers), np.abs(numbers), 0),
+        )
+    return total, magnitude
+
+
+def _equal_keys(ev: Evaluator, link: _Link, left: Frame, right: Frame) -> list[tuple[Ints, Ints]] | None:
+    """Integer columns that are equal exactly where an equality holds, if there are such."""
+    if link.operator != "==":
+        return None
+    scope = link.filter.scope
+    if _is_direct(link):
+        nodes = [link.left[0][1], link.right[0][1]]
+        values = ev(nodes[0], left.seeing(scope)), ev(nodes[1], right.seeing(scope))
+        pairs = [(as_integers(a), as_integers(b)) for a, b in conditions.equal_parts(ev, nodes, *values)]
+    else:
+        pairs = [(_quantities(ev, link.left, left, scope)[0], _quantities(ev, link.right, right, scope)[0])]
+    if any(side.dtype.kind == "f" for pair in pairs for side in pair):
+        return None
+    return [(np.broadcast_to(a, (left.size,)), np.broadcast_to(b, (right.size,))) for a, b in pairs]
+
+
+def _narrow(ev: Evaluator, link: _Link, left: Frame, right: Frame, bands: dict[str, _Band]) -> None:
+    """Tightens the band of the expression that `link` limits."""
+    if not link.right:
+        return
+    limits, limit_sizes = _quantities(ev, link.left, left, link.filter.scope)
+    values, value_sizes = _quantities(ev, link.right, right, link.filter.scope)
+    sign, operator = link.right[0][0], link.operator
+    if sign < 0:
+        limits, values, operator = -limits, -values, conditions.MIRRORED[operator]
+    if np.isnan(limits).any() or np.isnan(values).any():
+        return
+    margin = 2 * conditions.TOLERANCE * (limit_sizes + value_sizes.max(initial=0))
+    name = repr([(sign * own, term.span.text, term.value) for own, term in link.right])
+    band = bands.get(name) or _Band(values, np.full(left.size, -np.inf), np.full(left.size, np.inf))
+    low = band.low if operator in ("<", "<=") else np.maximum(band.low, limits - margin)
+    high = band.high if operator in (">", ">=") else np.minimum(band.high, limits + margin)
+    bands[name] = _Band(band.values, low, high)
+
+
+def _matched(keys: Sequence[tuple[Ints, Ints]], ordered: bool, what: str) -> tuple[Ints | None, Ints | None]:
+    lefts, rights = [key[0] for key in keys], [key[1] for key in keys]
+    # Where order is free, the smaller side is hashed and the larger is read straight through.
+    swap = not ordered and len(lefts[0]) < len(rights[0])
+    matches = Matches(rights, Lookup(lefts)) if swap else Matches(lefts, Lookup(rights))
+    check_size(matches.size, what)
+    probed, hashed = matches.pairs()
+    return (hashed, probed) if swap else (probed, hashed)
+
+
+def _banded(keys: Sequence[tuple[Ints, Ints]], band: _Band, what: str) -> tuple[Ints, Ints]:
+    distinct, ranks = np.unique(band.values, return_inverse=True)
+    lows, highs = np.searchsorted(distinct, band.low, "left"), np.searchsorted(distinct, band.high, "right")
+    if keys:
+        lookup, stride = Lookup([key[1] for key in keys]), len(distinct) + 1
+        groups = lookup.find([key[0] for key in keys]) * stride
+        ranks, lows, highs = ranks + lookup.first * stride, lows + groups, highs + groups
+    order = stable_order(ranks)
+    firsts, stops = np.searchsorted(ranks[order], lows), np.searchsorted(ranks[order], highs)
+    counts = np.maximum(stops - firsts, 0)
+    check_size(counts.sum(), what)
+    return np.repeat(np.arange(len(counts)), counts), order[runs(firsts, counts)]
+
+
+def _any_matched(
+    ev: Evaluator, links: Sequence[_Link], left: Frame, right: Frame, what: str
+) -> list[Ints] | None:
+    found = []
+    for link in links:
+        if (keys := _equal_keys(ev, link, left, right)) is None:
+            return None
+        rows, others = _matched(keys, True, what)
+        found.append((np.arange(left.size) if rows is None else rows, others))
+    pairs = [np.concatenate(side) for side in zip(*found, strict=True)]
+    firsts = Lookup(pairs).groups()[0]
+    return [side[firsts] for side in pairs]
+
+
+def _crossed(ev: Evaluator, left: Frame, right: Frame, filters: list[Filter], what: str) -> Frame:
+    size = left.size * right.size
+    ready = [waiting for waiting in filters if _spans(waiting, left.slots.keys(), right.slots.keys())]
+    if not ready or size <= _SLICE_ROWS:
+        check_size(size, what)
+        return left.crossed(right)
+    if size > MAX_TESTS:
+        message = f"this filter would test {size:,} combinations, more than the limit of {MAX_TESTS:,}"
+        raise ModelError(message, ready[0].node.span, "equalities, inequalities and `in` run as joins")
+    step, kept, applied = max(1, _SLICE_ROWS // right.size), [], set(ready)
+    for start in range(0, left.size, step):
+        piece, marker = left.take(np.arange(start, min(start + step, left.size))).crossed(right).marked()
+        failed = list(ready)
+        kept.append(filtered(ev, piece, failed).positions(marker) + start * right.size)
+        applied -= set(failed)
+        check_size(sum(map(len, kept)), f"the first part of {what}")
+    filters[:] = [waiting for waiting in filters if waiting not in applied]
+    return left.paired(right, *np.divmod(np.concatenate(kept), right.size))

@@ -1,0 +1,107 @@
+"""The values of a param written out in the model: `[40, 65, 20]` by position, `{"Jan": 40}` by label."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lpdsl.compiler.data import Data, first_of, mixed
+from lpdsl.compiler.frame import Frame
+from lpdsl.compiler.missing import absent_key
+from lpdsl.compiler.symbols import ParamSymbol, SetSymbol
+from lpdsl.core.arrays import Bools
+from lpdsl.core.errors import ModelError, plural
+from lpdsl.core.index import Index
+from lpdsl.core.lookup import Lookup
+from lpdsl.syntax.nodes import Node, Statement
+
+if TYPE_CHECKING:
+    from lpdsl.compiler.evaluator import Evaluator
+
+
+def outside_order(ev: Evaluator, node: Node) -> str | None:
+    """The name of a set in `node` whose order a file or the caller decides, if there is one."""
+    if node.kind in ("range", "filter") or node.is_call("sort"):
+        return None
+    if node.kind == "name":
+        symbol = ev.symbols.get(node.value)
+        return symbol.name if isinstance(symbol, SetSymbol) and symbol.external else None
+    if node.kind == "member":
+        return node.text
+    ordering = node.children[:1] if node.kind in ("minus", "intersect") else node.children
+    return next(
+        filter(None, (outside_order(ev, child) for child in ordering if child.kind != "subscript")), None
+    )
+
+
+def _values(ev: Evaluator, nodes: Sequence[Node]) -> Data:
+    if all(node.kind == "literal" and type(node.value) in (int, float) for node in nodes):
+        return ev.number_data(np.array([node.value for node in nodes]))
+    root = Frame.root()
+    return mixed(
+        [(np.array([row]), ev.data(node, root)) for row, node in enumerate(nodes)], len(nodes), ev.words
+    )
+
+
+def _leaves(node: Node, shape: Sequence[int], name: str) -> Iterator[Node]:
+    if len(node.children) != shape[0]:
+        message = f"this list has {plural(len(node.children), 'item')}, but `{name}` needs {shape[0]:,}"
+        raise ModelError(message, node.span)
+    for child in node.children:
+        if (child.kind == "list") != (len(shape) > 1):
+            raise ModelError(f"`{name}` needs one level of brackets for each of its sets", child.span)
+        yield from _leaves(child, shape[1:], name) if len(shape) > 1 else [child]
+
+
+def by_position(ev: Evaluator, statement: Statement, node: Node, index: Index) -> Data:
+    name = statement.name
+    if not index.width:
+        raise ModelError(
+            f"`{name}` has no index for this list", node.span, f"write `param {name}[1..n] = [...]`"
+        )
+    if node.children and node.children[0].kind == "generator":
+        raise ModelError("a param needs no generator", node.span, f"write `param {name}[i in S] = ...`")
+    for clause in statement.clauses:
+        if outside := outside_order(ev, clause):
+            hint = 'give the values by label, as in `{"Jan": 40, "Feb": 65}`, or as a column of its table'
+            raise ModelError(
+                f"a list cannot rely on the order of `{outside}`, which comes from data", node.span, hint
+            )
+    nested = any(child.kind == "list" for child in node.children)
+    return _values(ev, list(_leaves(node, [f.size for f in index.factors] if nested else [index.size], name)))
+
+
+def _entries(node: Node, prefix: Sequence[Node]) -> Iterator[tuple[Sequence[Node], Node]]:
+    for key, value in zip(node.children[::2], node.children[1::2], strict=True):
+        if value.kind == "mapping":
+            yield from _entries(value, [*prefix, key])
+        else:
+            yield [*prefix, key], value
+
+
+def by_label(ev: Evaluator, name: str, node: Node, index: Index) -> tuple[Data, Bools]:
+    """The values, and which members of the index have one."""
+    root, entries = Frame.root(), list(_entries(node, ()))
+    keys = [ev.key(nodes, root) for nodes, _ in entries]
+    codes = np.empty((index.width, len(keys)), np.int64)
+    for number, (key, (nodes, _)) in enumerate(zip(keys, entries, strict=True)):
+        if len(key) != index.width:
+            message = f"a key of `{name}` has {plural(index.width, 'label')}, but this has {len(key)}"
+            raise ModelError(message, nodes[-1].span)
+        codes[:, number] = [ev.read(part.codes, nodes[-1], root)[0] for part in key]
+    positions = index.find(list(codes)) if keys else np.zeros(0, np.int64)
+    values = _values(ev, [value for _, value in entries])
+    if (positions < 0).any():
+        stray = first_of(positions < 0)
+        nodes = entries[stray][0]
+        error = absent_key(ev, ParamSymbol(name, index, values), keys[stray], nodes, nodes[-1], root, 0)
+        error.notes = [note for note in error.notes if "default(" not in note]
+        raise error
+    if repeat := Lookup([positions]).duplicate():
+        member = index.member(name, int(positions[repeat[0]]))
+        raise ModelError(f"{member} is given twice", entries[repeat[1]][0][-1].span)
+    present = np.zeros(index.size, bool)
+    present[positions] = True
+    return mixed([(positions, values)], index.size, ev.words), present

@@ -1,0 +1,251 @@
+"""Names, subscripts and table cells, and what happens where a value is missing."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lpdsl.compiler import sets as set_rules
+from lpdsl.compiler import variables
+from lpdsl.compiler.data import Cells, Data, Member, first_of, taken
+from lpdsl.compiler.frame import Cursor, Frame
+from lpdsl.compiler.missing import absent_key, empty_member, unknown_name, wrong_length
+from lpdsl.compiler.symbols import (
+    BlockSymbol,
+    Indexed,
+    ParamSymbol,
+    PortSymbol,
+    RuleSymbol,
+    SetSymbol,
+    Symbol,
+)
+from lpdsl.compiler.values import Sets, Value, merged
+from lpdsl.core.arrays import Bools, Ints
+from lpdsl.core.errors import ModelError, did_you_mean
+from lpdsl.core.index import Factor, Index
+from lpdsl.core.lookup import Lookup
+from lpdsl.core.table import Table
+from lpdsl.syntax.nodes import Node
+
+if TYPE_CHECKING:
+    from lpdsl.compiler.evaluator import Evaluator
+
+
+def symbol_of(ev: Evaluator, node: Node, frame: Frame) -> Symbol:
+    """What `name`, `table.column` or `block.member` stands for."""
+    if node.kind == "name" and node.value not in frame.scope:
+        if node.value not in ev.symbols:
+            raise unknown_name(ev, node, frame)
+        return ev.symbols[node.value]
+    if node.kind != "member":
+        raise ModelError(f"`{node.text}` is not a param, a variable or a table", node.span)
+    owner = symbol_of(ev, node.children[0], frame)
+    if isinstance(owner, BlockSymbol):
+        return _block_member(ev, owner, node)
+    try:
+        return _column(ev, _table(owner, node.children[0]), node.value)
+    except ModelError as error:
+        error.span = error.span or node.span
+        raise
+
+
+def _table(symbol: Symbol, node: Node) -> Table:
+    if not isinstance(symbol, SetSymbol) or symbol.table is None:
+        raise ModelError(f"`{node.text}` is not a table, so it has no columns", node.span)
+    return symbol.table
+
+
+def _column(ev: Evaluator, table: Table, heading: str) -> ParamSymbol:
+    column = table.column(heading)
+    return ParamSymbol(
+        f"{table.name}.{heading}", table.index, Cells(column, None, ev.words), column.present, column
+    )
+
+
+def _block_member(ev: Evaluator, owner: BlockSymbol, node: Node) -> Symbol:
+    # Kept among the symbols, so that every mention shares one index and its lookup tables.
+    name, block = f"{owner.name}.{node.value}", owner.block
+    if name not in ev.symbols:
+        if node.value in block.sets:
+            ev.symbols[name] = SetSymbol(name, block.sets[node.value].using(ev.words), external=True)
+        elif node.value in (members := {**block.variables, **block.expressions}):
+            ev.symbols[name] = PortSymbol(name, members[node.value].using(ev.words), owner.name, node.value)
+        else:
+            names = [*block.sets, *members]
+            hint = did_you_mean(node.value, names) or f"it has: {', '.join(names)}"
+            raise ModelError(
+                f"{owner.name} has no set, variable or expression `{node.value}`", node.span, hint
+            )
+    return ev.symbols[name]
+
+
+def _indexed(symbol: Symbol, node: Node) -> Indexed:
+    if isinstance(symbol, SetSymbol):
+        column = symbol.table.columns[0] if symbol.table and symbol.table.columns else None
+        hint = column and f"name a column, as in `{symbol.name}.{'_'.join(column.lower().split())}[...]`"
+        raise ModelError(
+            f"`{symbol.name}` is a {'table' if column else 'set'}, and has no values", node.span, hint
+        )
+    if isinstance(symbol, BlockSymbol):
+        names = ", ".join(
+            f"{symbol.name}.{name}" for name in [*symbol.block.variables, *symbol.block.expressions]
+        )
+        raise ModelError(f"`{symbol.name}` is a block, and has no value", node.span, f"it has: {names}")
+    if isinstance(symbol, RuleSymbol):
+        raise ModelError(f"`{symbol.name}` is {symbol.what}, and has no value", node.span)
+    return symbol
+
+
+def _cursor_over(factor: Factor, parts: Sequence[Data], frame: Frame) -> Cursor | None:
+    """The cursor that these labels came from, if it runs over this very factor."""
+    candidates = None
+    for column, part in enumerate(parts):
+        if not isinstance(part, Member) or part.frame is not frame:
+            return None
+        own = [cursor for cursor in part.cursors(column) if cursor.factor is factor]
+        candidates = own if candidates is None else [cursor for cursor in candidates if cursor in own]
+    return candidates[0] if candidates else None
+
+
+def find(ev: Evaluator, key: Sequence[Data], index: Index, node: Node, frame: Frame) -> tuple[Ints, bool]:
+    """The position in `index` of each row's key or -1, and whether every key is certainly there."""
+    if not index.width:
+        return np.zeros(min(frame.size, 1), np.int64), True
+    if not index.size or not frame.size:
+        return np.full(min(frame.size, 1), -1), False
+    cuts = np.cumsum([0, *(factor.width for factor in index.factors)]).tolist()
+    pieces = [
+        (factor, key[start : start + factor.width])
+        for factor, start in zip(index.factors, cuts, strict=False)
+    ]
+    cursors = [_cursor_over(factor, parts, frame) for factor, parts in pieces]
+    if all(cursors):
+        return frame.combined([cursor for cursor in cursors if cursor]), True
+    found = []
+    for cursor, (factor, parts) in zip(cursors, pieces, strict=True):
+        if cursor:
+            found.append(frame.positions(cursor))
+        else:
+            codes = [ev.read(part.codes, node, frame) for part in parts]
+            found.append(factor.lookup.find(np.broadcast_arrays(*codes) if len(codes) > 1 else codes))
+    return index.combine(found), False
+
+
+def find_in_sets(ev: Evaluator, key: Sequence[Data], sets: Sets, node: Node, frame: Frame) -> Ints:
+    if sets.index.size and len(key) != sets.index.width:
+        raise ModelError(f"this set has members of {sets.index.width}, but the key has {len(key)}", node.span)
+    if sets.constant or not sets.index.size:
+        return find(ev, key, sets.index, node, frame)[0]
+    return sets.find([ev.read(part.codes, node, frame) for part in key])
+
+
+def _members(
+    ev: Evaluator, symbol: Indexed, keys: Sequence[Node], node: Node, frame: Frame, required: bool
+) -> tuple[Bools | None, Value]:
+    """Which rows have a value (`None` if all do), and the values of those rows."""
+    key = ev.key(keys, frame)
+    if len(key) != symbol.keys.width and (symbol.keys.size or not key):
+        raise wrong_length(symbol, len(key), node)
+    positions, certain = find(ev, key, symbol.keys, node, frame)
+    found = None if certain or not len(positions) or positions.min() >= 0 else positions >= 0
+    if found is not None and required:
+        raise absent_key(ev, symbol, key, keys, node, frame, first_of(~found))
+    if isinstance(symbol, ParamSymbol) and symbol.present is not None and symbol.keys.size:
+        filled = symbol.present.take(positions)
+        if required and not filled.all():
+            row = first_of(~filled)
+            raise empty_member(ev, symbol, int(positions[row]), node, frame, row)
+        found = filled if found is None else found & filled
+    size = frame.size
+    if found is not None:
+        found = np.broadcast_to(found, (size,))
+        rows = np.flatnonzero(found)
+        positions, size = taken(positions, rows), len(rows)
+    if isinstance(symbol, ParamSymbol):
+        return found, symbol.data.take(positions)
+    return found, variables.at(ev, symbol, np.broadcast_to(positions, (size,)), node)
+
+
+def _subscripted(ev: Evaluator, node: Node, frame: Frame, required: bool) -> tuple[Bools | None, Value]:
+    subject, *keys = node.children
+    if subject.kind == "subscript":
+        raise ModelError("subscripts go in one pair of brackets", node.span, "write `x[i, j]` for `x[i][j]`")
+    if subject.kind != "column":
+        return _members(ev, _indexed(symbol_of(ev, subject, frame), subject), keys, node, frame, required)
+
+    owner, heading = subject.children
+    table = _table(symbol_of(ev, owner, frame), owner)
+    codes = np.broadcast_to(ev.read(ev.data(heading, frame, "a label").codes, heading, frame), (frame.size,))
+    firsts, groups = Lookup([codes]).groups()
+    by_heading = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
+    found, parts = np.ones(frame.size, bool), []
+    for first, rows in zip(firsts.tolist(), by_heading, strict=False):
+        symbol = _column(ev, table, str(ev.words.label(int(codes[first]))))
+        filled, value = _members(ev, symbol, keys, node, frame.take(rows), required)
+        if filled is not None:
+            found[rows] = filled
+            rows = rows[filled]
+        parts.append((rows, value))
+    if not parts:
+        ev.key(keys, frame)
+        return None, ev.number_data(np.zeros(0))
+    numbers = np.cumsum(found) - 1
+    return found, merged([(numbers[rows], value) for rows, value in parts], int(found.sum()), ev.words)
+
+
+def _attempt(ev: Evaluator, node: Node, frame: Frame) -> tuple[Ints, Value]:
+    """The rows in which a lookup finds a value, and those values."""
+    if node.kind != "subscript" and not node.is_call("prev", "next"):
+        hint = "it takes one subscript, `prev` or `next`, as in `default(stock[t - 1], 0)`"
+        raise ModelError(f"`{node.text}` is not a lookup, so it is never missing", node.span, hint)
+    rows = np.arange(frame.size)
+    for key in node.children[1:] if node.kind == "subscript" else node.children[:1]:
+        if key.is_call("prev", "next"):
+            kept = _attempt(ev, key, frame)[0]
+            rows, frame = rows[kept], frame.take(kept)
+    if node.kind == "subscript":
+        found, value = _subscripted(ev, node, frame, required=False)
+    else:
+        found, value = set_rules.neighbours(ev, node, frame, required=False)
+    return rows if found is None else rows[found], value
+
+
+def has(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    found = np.zeros(frame.size, bool)
+    found[_attempt(ev, node.children[0], frame)[0]] = True
+    return ev.truth_data(found)
+
+
+def default(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    lookup, fallback = node.children
+    rows, value = _attempt(ev, lookup, frame)
+    if frame.size:
+        ev.defaults[lookup] = ev.defaults.get(lookup, False) or bool(len(rows))
+    missing = np.ones(frame.size, bool)
+    missing[rows] = False
+    gaps = np.flatnonzero(missing)
+    filler = ev(fallback, frame.take(gaps))
+    return merged([(rows, value), (gaps, filler)], frame.size, ev.words) if len(gaps) else value
+
+
+def _name(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    if node.kind == "name" and node.value in frame.scope:
+        parts: list[Data] = [Member(frame, part, ev.words) for part in frame.scope[node.value]]
+        return parts[0] if len(parts) == 1 else parts
+    symbol = symbol_of(ev, node, frame)
+    if isinstance(symbol, SetSymbol):
+        return Sets(symbol.keys)
+    return _members(ev, _indexed(symbol, node), (), node, frame, required=True)[1]
+
+
+def _bare_column(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    raise ModelError("a column needs the key of a row", node.span, f"write `{node.text}[key]`")
+
+
+def _subscript(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    return _subscripted(ev, node, frame, required=True)[1]
+
+
+RULES = {"name": _name, "member": _name, "column": _bare_column, "subscript": _subscript}

@@ -1,0 +1,115 @@
+"""The messages for a name, key or value that is not there."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lpdsl.compiler.data import Data, taken
+from lpdsl.compiler.frame import Frame
+from lpdsl.compiler.symbols import Indexed, ParamSymbol, SetSymbol
+from lpdsl.core.errors import ModelError, closest, did_you_mean, plural
+from lpdsl.core.labels import show
+from lpdsl.core.table import heading_key
+from lpdsl.syntax.nodes import Node
+
+if TYPE_CHECKING:
+    from lpdsl.compiler.evaluator import Evaluator
+
+_SPELLINGS = {"True": "true", "False": "false", "Inf": "inf", "infinity": "inf", "Infinity": "inf"}
+
+
+def unknown_name(ev: Evaluator, node: Node, frame: Frame) -> ModelError:
+    name = node.value
+    later = next((statement for statement in ev.statements if statement.name == name), None)
+    if later and later.span.start < node.span.start:
+        return ModelError(f"`{name}` cannot refer to itself", node.span)
+    if later:
+        hint = f"it is declared on line {later.span.line}; move that above this statement"
+        return ModelError(f"`{name}` is used before it is declared", node.span, hint)
+    return ModelError(f"`{name}` is not declared", node.span, _name_hint(ev, name, frame))
+
+
+def _name_hint(ev: Evaluator, name: str, frame: Frame) -> str | None:
+    if name in _SPELLINGS:
+        return f"did you mean `{_SPELLINGS[name]}`?"
+    sets = [symbol for symbol in ev.symbols.values() if isinstance(symbol, SetSymbol)]
+    for symbol in sets:
+        if symbol.table and heading_key(name) in map(heading_key, symbol.table.columns):
+            return f"did you mean the column `{symbol.name}.{name}`?"
+    if len(name) > 2 and (hint := did_you_mean(name, [*frame.scope, *ev.symbols])):
+        return hint
+    if any(name in symbol.keys for symbol in sets):
+        return f'a label goes in quotes: "{name}"'
+    return (
+        f"to use it as an index name, bind it, as in `[{name} in S]` or `for {name} in S`"
+        if len(name) <= 2
+        else None
+    )
+
+
+def wrong_length(symbol: Indexed, given: int, node: Node) -> ModelError:
+    width = symbol.keys.width
+    if not width:
+        return ModelError(f"`{symbol.name}` is a scalar, and takes no subscript", node.span)
+    parts = ", ".join(name or "..." for name in symbol.keys.names)
+    message = f"`{symbol.name}` needs {plural(width, 'subscript')}, but has {given or 'none'}"
+    return ModelError(message, node.span, f"it is indexed as `{symbol.name}[{parts}]`")
+
+
+def absent_key(
+    ev: Evaluator,
+    symbol: Indexed,
+    key: Sequence[Data],
+    nodes: Sequence[Node],
+    node: Node,
+    frame: Frame,
+    row: int,
+) -> ModelError:
+    codes = [int(taken(part.codes(), np.array([row]))[0]) for part in key]
+    labels = [ev.words.label(code) for code in codes]
+    shown = ", ".join(map(show, labels))
+    table, dot, _ = symbol.name.partition(".")
+    in_table = dot and isinstance(symbol, ParamSymbol)
+    message = f"{table} has no row {shown}" if in_table else f"{symbol.name} has no member [{shown}]"
+
+    columns = [column for factor in symbol.keys.factors for column in factor.columns]
+    strays = [part for part, column in enumerate(columns[: len(codes)]) if not (column == codes[part]).any()]
+    hint: str | None = f"if it may be absent, write `default({node.text}, 0)`, or leave it out with `if`"
+    if len(labels) > 1 and tuple(reversed(labels)) in symbol.keys and strays:
+        hint = f"are the subscripts in the wrong order? It has [{', '.join(map(show, reversed(labels)))}]"
+    elif strays:
+        part = strays[0]
+        node = nodes[part] if len(nodes) == len(key) else node
+        hint = _label_hint(ev, symbol, labels[part], columns[part]) or hint
+    return ev.fault(message, node, frame, row, hint)
+
+
+def _label_hint(ev: Evaluator, symbol: Indexed, label: object, column: np.ndarray) -> str | None:
+    candidates = ev.words.decode(column[:200_000]).tolist()
+    by_text = {str(candidate): candidate for candidate in candidates}
+    meant = (
+        closest(label, by_text) if isinstance(label, str) else str(label) if str(label) in by_text else None
+    )
+    if meant is None:
+        return None
+    hint = f"did you mean {show(by_text[meant])}?"
+    if isinstance(symbol, ParamSymbol) and symbol.column and len(symbol.keys.factors) == 1:
+        place = symbol.column.place(candidates.index(by_text[meant])).partition(", column")[0]
+        return f"{hint} ({place})"
+    return hint
+
+
+def empty_member(
+    ev: Evaluator, symbol: ParamSymbol, position: int, node: Node, frame: Frame, row: int
+) -> ModelError:
+    return ev.fault(
+        f"{symbol.keys.member(symbol.name, position)} has no value",
+        node,
+        frame,
+        row,
+        symbol.column.place(position) if symbol.column else None,
+        f"fill it in, or say what a gap means, as in `default({node.text}, 0)`",
+    )

@@ -1,0 +1,189 @@
+"""A parsed model, compiled statement by statement."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lpdsl.compiler import calls, declare_data, declare_model
+from lpdsl.compiler.assemble import assemble
+from lpdsl.compiler.evaluator import Evaluator
+from lpdsl.compiler.frame import Frame
+from lpdsl.compiler.inputs import ABSENT
+from lpdsl.compiler.symbols import BlockSymbol, Goal, Piece, VarSymbol
+from lpdsl.core.errors import ModelError, did_you_mean
+from lpdsl.core.index import Factor
+from lpdsl.core.labels import Words
+from lpdsl.core.problem import Call, Problem
+from lpdsl.data import read_text
+from lpdsl.syntax.nodes import Node, Statement
+from lpdsl.syntax.parser import parse_call, parse_model
+
+_INPUTS = {
+    "set": declare_data.declare_set,
+    "table": declare_data.declare_table,
+    "param": declare_data.declare_param,
+}
+_OTHERS = {
+    "check": declare_data.declare_check,
+    "var": declare_model.declare_var,
+    "let": declare_model.declare_let,
+    "minimize": declare_model.declare_objective,
+    "maximize": declare_model.declare_objective,
+    "subject": declare_model.declare_constraint,
+}
+
+
+class Model:
+    """A model with its data. Compiling it again with changed data redoes only the statements that they reach."""
+
+    def __init__(
+        self,
+        text: str,
+        data: Mapping[str, Any] | None = None,
+        *,
+        name: str = "model",
+        folder: str | Path = ".",
+    ) -> None:
+        self.statements = parse_model(text, name)
+        self.name = name
+        self.folder = Path(folder)
+        self.data = dict(data or {})
+        self._path: str | None = None
+        self._words = Words()
+        self._ranges: dict[range, Factor] = {}
+        self._pieces: list[Piece] = []
+        self._changed: set[str] = set()
+        self._check_names()
+
+    @classmethod
+    def from_file(cls, path: str | os.PathLike[str], data: Mapping[str, Any] | None = None) -> Model:
+        path = Path(path)
+        model = cls(read_text(path), data, name=str(path), folder=path.parent)
+        model._path = str(path.absolute())
+        return model
+
+    def _check_names(self) -> None:
+        first: dict[str, Statement] = {}
+        for statement in self.statements:
+            if statement.name and first.setdefault(statement.name, statement) is not statement:
+                hint = f"it is first declared on line {first[statement.name].span.line}"
+                raise ModelError(f"`{statement.name}` is declared twice", statement.span, hint)
+
+    def _check_given(self, data: Mapping[str, Any]) -> None:
+        by_name = {statement.name: statement for statement in self.statements}
+        for name in data:
+            if name not in by_name:
+                inputs = [statement.name for statement in self.statements if statement.kind in _INPUTS]
+                hint = did_you_mean(str(name), inputs) or f"it has: {', '.join(inputs) or 'none'}"
+                raise ModelError(f"{self.name} has no set, table or param `{name}`", None, hint)
+            if by_name[name].kind not in _INPUTS:
+                raise ModelError(
+                    f"`{name}` cannot be given: it is not a set, table or param", by_name[name].span
+                )
+
+    def compile(self, changes: Mapping[str, Any] | None = None) -> Problem:
+        """The problem for the model's data, with `changes` in place of some of it."""
+        data = {**self.data, **(changes or {})}
+        self._check_given(data)
+        ev = Evaluator(self.statements, self._words, self._ranges)
+        stale = self._changed | set(changes or ())
+        previous = self._pieces or [None] * len(self.statements)
+        pieces: list[Piece] = []
+        moved = False  # Whether columns no longer have the numbers that they had last time.
+        with np.errstate(all="ignore"):
+            for statement, old in zip(self.statements, previous, strict=True):
+                reached = old is None or statement.name in stale or not stale.isdisjoint(statement.names)
+                if old is not None and not reached and (not moved or statement.kind in _INPUTS):
+                    piece = _replay(ev, old)
+                else:
+                    piece = self._run(ev, statement, data.get(statement.name, ABSENT))
+                    if not _same_variable(old, piece) or moved:
+                        stale.add(statement.name)
+                        moved |= old is not None and bool(
+                            old.variables or piece.variables or old.lets or piece.lets
+                        )
+                if piece.symbol is not None:
+                    ev.symbols[statement.name] = piece.symbol
+                pieces.append(piece)
+            self._pieces, self._changed = pieces, set(changes or ())
+            return assemble(
+                self.statements, [*pieces, _block_objective(ev, pieces)], Path(self.name).stem, self._path
+            )
+
+    def _run(self, ev: Evaluator, statement: Statement, given: Any) -> Piece:
+        ev.piece, ev.defaults = Piece(), {}
+        try:
+            if statement.kind in _INPUTS:
+                _INPUTS[statement.kind](ev, statement, given, self.folder)
+            elif statement.kind in _OTHERS:
+                _OTHERS[statement.kind](ev, statement)
+            else:
+                calls.declare_call(ev, statement, self.folder)
+        except ModelError as error:
+            error.span = error.span or statement.span
+            raise
+        except MemoryError:
+            raise ModelError(f"there is not enough memory for `{statement.name}`", statement.span) from None
+        except RecursionError:
+            raise ModelError("this statement is nested too deeply", statement.span) from None
+        for lookup, found in ev.defaults.items():
+            if not found:
+                ev.warn(f"`{lookup.text}` never has a value, so the fallback is always used", lookup.span)
+        return ev.piece
+
+
+def _replay(ev: Evaluator, piece: Piece) -> Piece:
+    ev.column_count += sum(family.declaration.keys.size for family in piece.variables)
+    ev.ports += piece.ports
+    ev.lets |= piece.lets
+    return piece
+
+
+def _same_variable(old: Piece | None, new: Piece) -> bool:
+    """Whether a variable changed in its bounds alone, which no other statement can see."""
+    if old is None or not isinstance(old.symbol, VarSymbol) or not isinstance(new.symbol, VarSymbol):
+        return False
+    return old.symbol.start == new.symbol.start and old.symbol.keys.factors == new.symbol.keys.factors
+
+
+def _block_objective(ev: Evaluator, pieces: list[Piece]) -> Piece:
+    """A model with one block and no objective takes the block's."""
+    ev.piece = Piece()
+    blocks = [piece.symbol for piece in pieces if isinstance(piece.symbol, BlockSymbol)]
+    aiming = [symbol for symbol in blocks if symbol.block.objective]
+    if not aiming or any(piece.goal for piece in pieces):
+        return ev.piece
+    if len(blocks) > 1:
+        hint = (
+            "write one, such as `minimize total: "
+            + " + ".join(f"{s.name}.{s.block.objective}" for s in aiming)
+            + "`"
+        )
+        ev.warn("with several blocks and no objective, any feasible point will do", blocks[1].span, hint)
+        return ev.piece
+    name, block, span = blocks[0]
+    node = Node("member", span, [Node("name", span, (), name)], block.objective)
+    linear = ev.linear(ev.operand(node, Frame.root()), node, Frame.root())
+    ev.piece.goal = Goal(f"{name}.{block.objective}", linear, block.maximize, span)
+    return ev.piece
+
+
+def compile_file(path: str | os.PathLike[str], data: Mapping[str, Any] | None = None) -> Problem:
+    return Model.from_file(path, data).compile()
+
+
+def compile_text(
+    text: str, data: Mapping[str, Any] | None = None, *, name: str = "model", folder: str | Path = "."
+) -> Problem:
+    return Model(text, data, name=name, folder=folder).compile()
+
+
+def compile_call(text: str, origin: str) -> Call:
+    """`name(arguments)` as typed on the command line. Errors cite it as `origin`."""
+    with np.errstate(all="ignore"):
+        return calls.evaluate_call(Evaluator((), Words(), {}), parse_call(text, origin), Path())

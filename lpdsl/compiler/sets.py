@@ -1,0 +1,207 @@
+"""Set expressions, and the functions of a set's order."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lpdsl.compiler import binding, lookups
+from lpdsl.compiler.data import Data, Plain, UnfitError, as_integers, first_of, nearest_integers, taken
+from lpdsl.compiler.frame import Frame
+from lpdsl.compiler.values import Sets, Value, united
+from lpdsl.core.arrays import Bools, Ints, is_sorted, runs
+from lpdsl.core.errors import ModelError
+from lpdsl.core.index import Factor, Index
+from lpdsl.core.labels import DATE_BASE, TEXT_BASE, is_date, is_text
+from lpdsl.core.limits import check_size
+from lpdsl.syntax.nodes import Node
+
+if TYPE_CHECKING:
+    from lpdsl.compiler.evaluator import Evaluator
+
+
+def _range(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    ends, dated = [], []
+    for child in node.children:
+        numbers, dates = ev.read(ev.data(child, frame, "an integer or a date").quantities, child, frame)
+        if numbers.dtype.kind == "f":
+            numbers = nearest_integers(numbers)
+            whole = np.isfinite(numbers) & (numbers == np.rint(numbers))
+            ev.refuse(
+                ~whole, "a range runs over integers or dates", child, frame, "round it with `floor` or `ceil`"
+            )
+            numbers = as_integers(numbers)
+            ev.refuse(np.abs(numbers) > 2**60, "this is too large for a range", child, frame)
+        ends.append(numbers)
+        dated.append(dates)
+    if frame.size and (dated[0] != dated[1] or any(dated[2:])):
+        raise UnfitError(0, "a range runs between two integers or two dates, by a number")
+    firsts, lasts, steps = ends if len(ends) == 3 else (*ends, np.ones(1, np.int64))
+    ev.refuse(steps == 0, "the step of a range cannot be 0", node, frame)
+    counts = np.maximum((lasts - firsts) // steps + 1, 0)
+    firsts = firsts + DATE_BASE * dated[0]
+    check_size(counts.sum(dtype=float), f"`{node.text}`", node.span)
+    if len(counts) == 1:
+        members = range(int(firsts[0]), int(firsts[0] + counts[0] * steps[0]), int(steps[0]))
+        if members not in ev.ranges:
+            ev.ranges[members] = Factor([members.start + np.arange(len(members)) * members.step])
+        return Sets(Index([ev.ranges[members]], ev.words))
+    owners = np.repeat(np.arange(frame.size), counts)
+    codes = taken(firsts, owners) + runs(np.zeros_like(counts), counts) * taken(steps, owners)
+    return Sets.of_rows(owners, [codes], frame.size, ev.words, distinct=True)
+
+
+def _set(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    if node.children and node.children[0].kind == "generator":
+        body, *clauses = node.children[0].children
+        bound = binding.bind(ev, clauses, frame, ordered=True)
+        inner, key = bound.frame, ev.key([body], bound.frame)
+        columns = [np.broadcast_to(ev.read(part.codes, body, inner), (inner.size,)) for part in key]
+        plain_names = body.children if body.kind == "tuple" else [body]
+        names = [item.value for item in plain_names if item.kind == "name"]
+        distinct = set(names) >= set(inner.scope) - set(frame.scope)
+        sets = Sets.of_rows(bound.groups, columns, frame.size, ev.words, distinct)
+        return Sets(sets.index.named(*names)) if sets.constant and len(names) == len(columns) else sets
+
+    members = []
+    for item in node.children:
+        if item.kind == "range":
+            raise ModelError("a range is a set already", node.span, f"write `{item.text}` without braces")
+        members.append([ev.read(part.codes, item, frame) for part in ev.key([item], frame)])
+        if len(members[-1]) != len(members[0]):
+            raise ModelError("the members of a set must be tuples of one length", item.span)
+    table = np.empty((len(members[0]) if members else 1, frame.size, len(members)), np.int64)
+    for number, member in enumerate(members):
+        for part, codes in enumerate(member):
+            table[part, :, number] = codes
+    owners = np.repeat(np.arange(frame.size), len(members))
+    return Sets.of_rows(owners, [part.ravel() for part in table], frame.size, ev.words)
+
+
+def _union(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    rows = np.arange(frame.size)
+    return united([(rows, ev.sets(child, frame)) for child in node.children], frame.size, ev.words)
+
+
+def _sieve(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    """`intersect` and `minus` keep some members of the first set, in its order."""
+    first, *others = (ev.sets(child, frame) for child in node.children)
+    owners, positions = first.listed(frame.size)
+    columns = first.index.codes(positions)
+    for other in others:
+        if not other.index.size or not len(owners):
+            shared = np.zeros(len(owners), bool)
+        elif other.index.width != first.index.width:
+            raise UnfitError(0, "these sets hold tuples of different lengths")
+        else:
+            shared = other.take(owners).find(columns) >= 0
+        kept = shared if node.kind == "intersect" else ~shared
+        owners, columns = owners[kept], [column[kept] for column in columns]
+    sets = Sets.of_rows(owners, columns, frame.size, ev.words, distinct=True)
+    return Sets(sets.index.named(*first.index.names)) if sets.constant else sets
+
+
+def _cross(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    operands = [ev.sets(child, frame) for child in node.children]
+    if all(sets.constant for sets in operands):
+        index = operands[0].index.cross(*(sets.index for sets in operands[1:]))
+        if index.size >= 2**62:
+            check_size(index.size, f"`{node.text}`", node.span)
+        return Sets(index)
+    owners: Ints = np.arange(frame.size)
+    columns: list[Ints] = []
+    for sets in operands:
+        rows, positions = sets.take(owners).listed(len(owners))
+        owners, columns = owners[rows], [*(column[rows] for column in columns), *sets.index.codes(positions)]
+    return Sets.of_rows(owners, columns, frame.size, ev.words, distinct=True)
+
+
+def _labels(ev: Evaluator, sets: Sets, positions: Ints) -> Value:
+    parts: list[Data] = [Plain.of_codes(codes, ev.words) for codes in sets.index.codes(positions)]
+    return parts[0] if len(parts) == 1 else parts
+
+
+def length(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    return ev.number_data(ev.sets(node.children[0], frame).counts[: frame.size])
+
+
+def end(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    """`first` and `last`."""
+    sets = ev.sets(node.children[0], frame)
+    ev.refuse(sets.counts == 0, f"an empty set has no {node.value} member", node, frame)
+    positions = sets.firsts if node.value == "first" else sets.firsts + sets.counts - 1
+    return _labels(ev, sets, positions[: frame.size])
+
+
+def _places(ev: Evaluator, node: Node, frame: Frame, required: bool) -> tuple[Sets, Ints]:
+    """The set of `f(member, set)`, and how far into it the member is, or a negative number."""
+    member, container = node.children[:2]
+    key, sets = ev.key([member], frame), ev.sets(container, frame)
+    positions = lookups.find_in_sets(ev, key, sets, node, frame)
+    if required and (positions < 0).any():
+        row = first_of(positions < 0)
+        shown = ", ".join(part.shown(row) for part in key)
+        raise ev.fault(f"{shown} is not in `{container.text}`", member, frame, row)
+    return sets, positions - sets.firsts[: frame.size]
+
+
+def position(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    return ev.number_data(_places(ev, node, frame, required=True)[1] + 1)
+
+
+def neighbours(ev: Evaluator, node: Node, frame: Frame, required: bool = True) -> tuple[Bools | None, Value]:
+    """`prev` and `next`: which rows have one (`None` if all do), and those rows' neighbours."""
+    plain = [child for child in node.children if child.kind != "keyword"]
+    keywords = {child.value: child for child in node.children if child.kind == "keyword"}
+    if (
+        not 2 <= len(plain) <= 3
+        or set(keywords) - {"cyclic"}
+        or any(c.kind == "keyword" for c in node.children[:2])
+    ):
+        usage = f"write `{node.value}(m, S)`, `{node.value}(m, S, 3)` or `{node.value}(m, S, cyclic = true)`"
+        raise ModelError(f"these are not the arguments of `{node.value}`", node.span, usage)
+    sets, places = _places(ev, node, frame, required)
+    if sets.constant and sets.index.width == 1 and is_date(dates := sets.index.codes()[0]).all():
+        if not is_sorted(dates):
+            hint = f"`{node.value}` follows the set's order; for the calendar's, use `sort({plain[1].text})`"
+            ev.warn(f"the dates of `{plain[1].text}` are out of order", node.span, hint)
+    steps = as_integers(ev.numbers(plain[2], frame)) if len(plain) == 3 else np.ones(1, np.int64)
+    if steps.dtype.kind == "f":
+        raise ModelError("the number of steps must be an integer", plain[2].span)
+    targets, counts = places + (steps if node.value == "next" else -steps), sets.counts
+    if keywords:
+        targets = np.where(
+            ev.truths(keywords["cyclic"].children[0], frame), targets % np.maximum(counts, 1), targets
+        )
+    found = (places >= 0) & (targets >= 0) & (targets < counts)
+    if found.all():
+        return None, _labels(ev, sets, sets.firsts + targets)
+    if required:
+        hint = "give a value for the end with `default(...)`, leave it out with `if`, or add `cyclic = true`"
+        ev.refuse(~found, f"`{node.text}` is past the end of `{plain[1].text}`", node, frame, hint)
+    found = np.broadcast_to(found, (frame.size,))
+    return found, _labels(ev, sets, taken(sets.firsts + targets, np.flatnonzero(found)))
+
+
+def _ranks(ev: Evaluator, codes: Ints) -> Ints:
+    """Codes that sort as their labels do: integers, then dates, then text by the alphabet, whatever its case."""
+    text = is_text(codes)
+    distinct, inverse = np.unique(codes[text], return_inverse=True)
+    words = [(str(word).casefold(), str(word)) for word in ev.words.decode(distinct).tolist()]
+    ranks = codes.copy()
+    ranks[text] = TEXT_BASE + np.argsort(sorted(range(len(words)), key=words.__getitem__))[inverse]
+    return ranks
+
+
+def sort(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    sets = ev.sets(node.children[0], frame)
+    check_size(sets.index.size, f"`{node.text}`", node.span)
+    columns = sets.index.codes()
+    owners = np.repeat(np.arange(len(sets.starts) - 1), np.diff(sets.starts))
+    order = np.lexsort([*(_ranks(ev, codes) for codes in reversed(columns)), owners])
+    index = Index([Factor([codes[order] for codes in columns])], ev.words, sets.index.names)
+    return Sets(index) if sets.constant else Sets(index, sets.starts, sets.of_row)
+
+
+RULES = {"range": _range, "set": _set, "union": _union, "intersect": _sieve, "minus": _sieve, "cross": _cross}

@@ -1,0 +1,65 @@
+"""`piecewise` and `alldifferent`, of variables or of data."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lpdsl.compiler import forms
+from lpdsl.compiler.aggregates import items_of, operands
+from lpdsl.compiler.conditions import holds
+from lpdsl.compiler.data import Data
+from lpdsl.compiler.frame import Frame
+from lpdsl.compiler.values import Relation, Value
+from lpdsl.core.arrays import Floats, Ints, offsets
+from lpdsl.core.errors import ModelError
+from lpdsl.core.linear import Linear
+from lpdsl.core.lookup import Lookup
+from lpdsl.syntax.nodes import Node
+
+if TYPE_CHECKING:
+    from lpdsl.compiler.evaluator import Evaluator
+
+
+def _breakpoints(ev: Evaluator, node: Node, frame: Frame) -> tuple[Floats, Ints]:
+    if node.kind != "list":
+        raise ModelError("breakpoints are a list", node.span, "write `[0, 10, 50]`, or `[at[k] for k in K]`")
+    items = items_of(ev, node, frame, ordered=True)
+    if not isinstance(items.value, Data):
+        raise ev.mismatch(items.value, "a number from the data", node)
+    numbers = np.broadcast_to(ev.read(items.value.numbers, node, items.frame), items.groups.shape)
+    ev.refuse(~np.isfinite(numbers), "a breakpoint cannot be infinite", node, items.frame)
+    return numbers.astype(np.float64), items.groups
+
+
+def piecewise(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    from lpdsl.logic.piecewise import interpolated
+
+    argument, x_node, y_node = node.children
+    (xs, groups), (ys, y_groups) = _breakpoints(ev, x_node, frame), _breakpoints(ev, y_node, frame)
+    counts = np.bincount(groups, minlength=frame.size)
+    ev.refuse(
+        counts != np.bincount(y_groups, minlength=frame.size), "the two lists differ in length", node, frame
+    )
+    ev.refuse(counts < 2, "`piecewise` needs at least two breakpoints", x_node, frame)
+    falls = groups[1:][(np.diff(xs) <= 0) & (np.diff(groups) == 0)]
+    ev.refuse(np.bincount(falls, minlength=frame.size) > 0, "the breakpoints must increase", x_node, frame)
+    starts, operand = offsets(counts), ev.operand(argument, frame)
+    if isinstance(operand, Linear):
+        return forms.define(ev, node, frame.size, "Piecewise", operand, xs, ys, starts)
+    at = np.broadcast_to(ev.read(operand.numbers, argument, frame), (frame.size,))
+    if ev.solution is None:
+        outside = holds("<", at, xs[starts[:-1]]) | holds(">", at, xs[starts[1:] - 1])
+        ev.refuse(outside, f"`{argument.text}` lies outside the breakpoints", argument, frame)
+    return ev.number_data(interpolated(at, xs, ys, starts))
+
+
+def all_different(ev: Evaluator, node: Node, frame: Frame) -> Value:
+    items = items_of(ev, node, frame)
+    value = operands(ev, items)
+    if isinstance(value, Linear):
+        return Relation.of_literal(forms.define(ev, node, frame.size, "AllDifferent", value, items.groups))
+    codes = np.broadcast_to(ev.read(value.codes, items.node, items.frame), items.groups.shape)
+    repeats = Lookup([items.groups, codes]).first != np.arange(len(codes))
+    return ev.truth_data(np.bincount(items.groups[repeats], minlength=frame.size) == 0)

@@ -1,0 +1,128 @@
+"""What declared names stand for, and what each statement adds to the problem."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+from lpdsl.compiler.data import Data
+from lpdsl.compiler.values import Value
+from lpdsl.core.arrays import Bools, Floats
+from lpdsl.core.errors import ModelError, ModelWarning, Span
+from lpdsl.core.index import Index
+from lpdsl.core.linear import Linear
+from lpdsl.core.problem import Call, Declaration, Definition, Expression
+from lpdsl.core.sparse import Matrix
+from lpdsl.core.table import Column, Table
+from lpdsl.syntax.nodes import Statement
+
+if TYPE_CHECKING:
+    from lpdsl.core.block import Block, Port
+
+
+class NotLinearError(ModelError):
+    """A formula that has no place in a row, though a `let` may still report it."""
+
+
+class SetSymbol(NamedTuple):
+    name: str
+    keys: Index
+    #: Its order comes from a file or from outside, so the model cannot list data by position.
+    external: bool
+    table: Table | None = None
+
+
+class ParamSymbol(NamedTuple):
+    name: str
+    keys: Index
+    data: Data
+    #: Which members have a value; `None` if all do.
+    present: Bools | None = None
+    column: Column | None = None
+
+
+class VarSymbol(NamedTuple):
+    name: str
+    keys: Index
+    start: int
+
+
+class LetSymbol(NamedTuple):
+    name: str
+    keys: Index
+    statement: Statement
+    #: `None` for a formula beyond linear, which is compiled only if a row or an objective uses it.
+    value: Value | None
+
+
+class BlockSymbol(NamedTuple):
+    name: str
+    block: Block
+    span: Span
+
+
+class PortSymbol(NamedTuple):
+    """A variable or expression of a block, named `block.member`."""
+
+    name: str
+    keys: Index
+    block: str
+    member: str
+
+
+class RuleSymbol(NamedTuple):
+    """A constraint or a check, which has no value."""
+
+    name: str
+    what: str
+
+
+Indexed: TypeAlias = ParamSymbol | VarSymbol | LetSymbol | PortSymbol
+Symbol: TypeAlias = Indexed | SetSymbol | BlockSymbol | RuleSymbol
+
+
+class Variables(NamedTuple):
+    """A single bound, or a single truth value, serves for the whole declaration."""
+
+    declaration: Declaration
+    lower: Floats
+    upper: Floats
+    integer: bool
+
+
+class Constraints(NamedTuple):
+    #: Its `start` is set when the problem is assembled.
+    declaration: Declaration
+    matrix: Matrix
+    lower: Floats
+    upper: Floats
+
+
+class Goal(NamedTuple):
+    name: str
+    linear: Linear
+    maximize: bool
+    span: Span
+
+
+class Piece:
+    """Everything that one statement adds. It is kept, so that new data recompiles only what it reaches."""
+
+    def __init__(self) -> None:
+        self.symbol: Symbol | None = None
+        self.variables: list[Variables] = []
+        self.constraints: Constraints | None = None
+        self.goal: Goal | None = None
+        self.expression: Expression | None = None
+        self.call: Call | None = None
+        self.definitions: list[Definition] = []
+        self.ports: list[tuple[str, Port]] = []
+        #: Formulas beyond linear that this statement was the first to use.
+        self.lets: dict[str, Value] = {}
+        self.warnings: list[ModelWarning] = []
+        #: The files that the statement reads.
+        self.inputs: list[str] = []
+
+    @property
+    def hidden(self) -> Sequence[Variables]:
+        return [variables for variables in self.variables if variables.declaration.hidden]

@@ -1,0 +1,80 @@
+"""Cuts a model into tokens. Words such as `default` and `to` are keywords only where they can be."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from lpdsl.core.errors import Source, Span
+
+STATEMENT_WORDS = frozenset(
+    "set table param var let check minimize maximize subject use transform solve".split()
+)
+OPERATOR_WORDS = frozenset(
+    "in not and or if then else for by union intersect minus cross true false inf".split()
+)
+RESERVED = STATEMENT_WORDS | OPERATOR_WORDS
+
+OPERAND_ENDS = frozenset(
+    ["NAME", "NUMBER", "STRING", "ROWS", "RPAR", "RSQB", "RBRACE", "TRUE", "FALSE", "INF"]
+)
+
+_TYPESET = {"≤": "<=", "≥": ">=", "≠": "!=", "−": "-"}
+_LETTER = r"[^\x00-@\[-^`{-\x7f\s≤≥≠−“”„‘’]"
+_DIGITS = r"[0-9]+(?:_[0-9]+)*"
+_TOKEN = re.compile(
+    rf"""(?:\s|\#.*)*+(?:
+      (?P<NAME>{_LETTER}(?:{_LETTER}|[0-9])*+)
+    | (?P<NUMBER>(?:{_DIGITS}(?:\.(?!\.)(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][+-]?[0-9]+)?)
+    | (?P<STRING>"(?:[^"\\\n]|\\.)*+"|[“„][^“”\n]*+[”“])
+    | (?P<ROWS>\|.*(?:\n(?:\s|\#.*)*+\|.*)*+)
+    | (?P<sign>\.\.|[=!<>]=|=>|\S)
+    | (?P<end>\Z))""",
+    re.VERBOSE,
+)
+
+
+class Token(NamedTuple):
+    #: The grammar's name for the terminal.
+    type: str
+    text: str
+    span: Span
+
+
+def tokens(source: Source, terminals: Mapping[str, str]) -> Iterator[Token]:
+    """The tokens of a model, ending with `$END`. What the grammar has no terminal for is `UNKNOWN`."""
+    previous, statement, depth = "", "", 0
+    for match in _TOKEN.finditer(source.text):
+        kind = match.lastgroup or "end"
+        text = match[kind]
+        if kind == "end":
+            yield Token("$END", "", Span(source, max(match.start() - 1, 0), match.start()))
+            return
+        if kind == "sign":
+            text = _TYPESET.get(text, text)
+            kind = terminals.get(text, "UNKNOWN")
+            depth += (text in "([{") - (text in ")]}")
+        elif kind == "NAME" and text in terminals:
+            heading = previous == "DOT" or (
+                statement == "table" and depth == 1 and previous in ("LSQB", "COMMA")
+            )
+            if not heading and _is_keyword(text, previous, depth, match):
+                kind = terminals[text]
+                statement = text if text in STATEMENT_WORDS else statement
+        elif kind == "NAME" and not text.isidentifier():
+            kind = "UNKNOWN"
+        yield Token(kind, text, Span(source, match.start(match.lastindex or 0), match.end()))
+        previous = kind
+
+
+def _is_keyword(word: str, previous: str, depth: int, match: re.Match[str]) -> bool:
+    if word in RESERVED:
+        return True
+    if word in ("to", "with"):
+        return previous in ("SUBJECT", "SOLVE")
+    if word == "lazy":
+        following = _TOKEN.match(match.string, match.end())
+        return previous == "TO" and following is not None and following.lastgroup == "NAME"
+    # `default`, `integer` and `binary` stand where a name could not.
+    return depth == 0 and (previous in OPERAND_ENDS or previous in ("COMMA", "INTEGER", "BINARY"))
