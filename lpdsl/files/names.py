@@ -53,7 +53,7 @@ def _legal(texts: Sequence[str], also: str = "") -> pl.Series:
 def _labels(codes: Ints, words: Words, also: str) -> pl.Series:
     if is_integer(codes).all():
         texts = pl.Series(codes).cast(pl.String)
-        return texts.str.replace("-", "m", literal=True) if (codes < 0).any() else texts
+        return texts.str.replace("-", "_", literal=True) if (codes < 0).any() else texts
     found, places = np.unique(codes, return_inverse=True)
     labels = words.decode(found).tolist()
     return _legal([str(x).lower() if isinstance(x, bool) else str(x) for x in labels], also).gather(places)

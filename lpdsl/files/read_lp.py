@@ -35,7 +35,7 @@ _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _TOKEN = re.compile(rf"[ \t]*([\n+\-]|{_NUMBER}(?![\w.]*:)|{_NAME}(?:[ \t]*:)?|[<>=]=|=[<>]|\S)")
 _SYMBOLS = {
     **{symbol: symbol for symbol in "\n+-<>=[]*^/"},
-    **{"<=": "<", "=<": "<", "≤": "<", ">=": ">", "=>": ">", "≥": ">", "==": "=", "−": "-", "–": "-"},
+    "<=": "<", "=<": "<", "≤": "<", ">=": ">", "=>": ">", "≥": ">", "==": "=", "−": "-", "–": "-",
     **dict.fromkeys(":,;", "?"),
 }
 
@@ -129,6 +129,8 @@ class _Reader:
         tokens = _Tokens(kinds, words, values, line + np.cumsum(kinds == ord("\n")))
         tokens = tokens.take(kinds != ord("\n"))
 
+        arrows = tokens.are("-") & tokens.are(">", 1)
+        self.file.refuse(arrows, tokens.lines, "lpdsl does not read indicator constraints")
         signs = tokens.are("+-")
         self.file.refuse(signs & ~tokens.are("+-dv[", 1), tokens.lines, "nothing follows this sign")
         for plain, signed in ("dD", "vV", "[{"):
@@ -171,8 +173,6 @@ class _Reader:
         statement = re.match(rb"L?[^L<>=]*", tokens.kinds.tobytes())
         if statement and re.search(rb"[\[{^*]", statement[0]):
             return self.file.error(tokens.lines[0], "lpdsl does not read quadratic constraints")
-        if "->" in self.file.span(int(tokens.lines[0])).text:
-            return self.file.error(tokens.lines[0], "lpdsl does not read indicator constraints")
         return self.file.error(tokens.lines[0], f"expected {expected}")
 
     def read(self) -> Problem:

@@ -36,7 +36,7 @@ _SENSES = {
 _BOUNDS = ["UP", "UI", "LO", "LI", "FX", "FR", "MI", "PL", "BV", "SC", "SI"]
 #: Stands for a space inside a name of the fixed format.
 _INNER_SPACE = b"\x1f"
-_FIXED_LINE = re.compile(rb" (..) (.{8})  (.{8})  (.{12})   (.{8})  (.{12}).*")
+_FIXED_LINE = re.compile(rb" (..) (.{8})  (.{8})  (.{12})   (.{8})  (.{12})(?: .*)?")
 
 
 class _Lines(NamedTuple):
@@ -94,6 +94,8 @@ def _with_names_joined(data: bytes) -> bytes | None:
             if not (match := _FIXED_LINE.fullmatch(line.ljust(61))):
                 return None
             fields = [field.strip() for field in match.groups()]
+            if b" " in fields[3] + fields[5] or not (fields[0] or fields[3] or b"'MARKER'" in line):
+                return None
             changed |= any(b" " in fields[place] for place in (1, 2, 4))
             lines[number] = b" " + b" ".join(field.replace(b" ", _INNER_SPACE) for field in fields)
     return b"\n".join(lines) if changed else None
@@ -159,7 +161,7 @@ class _Reader:
             raise self.file.error(lines.number[end + 1], "more sections follow `ENDATA`")
 
     def _is_heading(self, lines: _Lines, line: int) -> bool:
-        word, *rest = lines.text(line)
+        word = lines.text(line)[0]
         if word.upper() in _SECTIONS:
             return True
         before = lines.text(line - 1) if line else []

@@ -41,7 +41,7 @@ def mps_text(table: Table) -> Iterator[bytes]:
 
 
 def _ranges(table: Table) -> tuple[Bools, Bools, Bools]:
-    """Which rows have two limits, and which of those a reader rebuilds exactly from the lower or the upper."""
+    """Which rows have two limits, and which a reader rebuilds exactly from the lower or the upper."""
     lower, upper = table.row_lower, table.row_upper
     ranged = np.isfinite(lower) & np.isfinite(upper) & (lower != upper)
     width = np.abs(np.where(ranged, upper, 0) - np.where(ranged, lower, 0))

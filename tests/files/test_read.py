@@ -1,0 +1,336 @@
+import gzip
+import subprocess
+
+import numpy as np
+import pytest
+from files.other_solvers import glpk_optimum, highs_optimum, optimum, read_by_highs
+
+from lpdsl.core.errors import ModelError
+from lpdsl.files import read_problem, reading
+
+inf = np.inf
+
+MPS = """\
+* A comment
+NAME          small plan
+ROWS
+ N  cost
+ L  cap
+ G  need
+ E  mix
+COLUMNS
+    MARKER    'MARKER'   'INTORG'
+    x         cost  3    cap  1
+    x         need  1
+    MARKER    'MARKER'   'INTEND'
+    y         cost  2    need 1
+    y         mix   1
+    z         cost  -1   mix  -1
+RHS
+    RHS       cap   8    need 7.5
+    RHS       mix   1
+RANGES
+    RNG       cap   6
+BOUNDS
+ UP BND       x     10
+ UP BND       y     4
+ENDATA
+"""
+
+LP = """\
+\\ A comment
+Minimize
+ cost: 3 x + 2 y - z
+Subject To
+ cap: x <= 8
+ need: x + y >= 7.5
+ mix: y - z = 1
+Bounds
+ 0 <= x <= 10
+ y <= 4
+General
+ x
+End
+"""
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, old="", new="", encoding="utf-8"):
+        assert old in text
+        path = tmp_path / ("model.mps" if "ROWS" in text else "model.lp")
+        path.write_bytes((text.replace(old, new) if old else text).encode(encoding))
+        return read_problem(path)
+
+    return read
+
+
+def limits(problem, name):
+    row = problem.constraints[0].keys.position(name)
+    return problem.row_lower[row], problem.row_upper[row]
+
+
+def bounds(problem, name):
+    column = problem.variables[0].keys.position(name)
+    return problem.lower[column], problem.upper[column], problem.integer[column]
+
+
+@pytest.mark.parametrize("text", [MPS, LP])
+@pytest.mark.parametrize(
+    ("old", "new", "encoding"),
+    [
+        ("", "", "utf-8-sig"),
+        ("", "", "utf-16"),
+        ("comment", "commenté", "cp1252"),
+        ("\n", "\r\n", "utf-8"),
+        ("\n", "\r", "utf-8"),
+        ("\n", "  \n\n", "utf-8"),
+        ("\n", "\n  ", "utf-8"),
+        (" ", "\t", "utf-8"),
+        (" ", "\xa0", "utf-8"),
+    ],
+)
+def test_files_as_people_save_them(read, text, old, new, encoding):
+    problem = read(text, old, new, encoding)
+    assert optimum(problem.to_highs()) == pytest.approx(16.5)
+    assert [problem.column_name(column) for column in range(3)] == ["x", "y", "z"]
+    assert [problem.row_name(row) for row in range(3)] == ["cap", "need", "mix"]
+    assert problem.objective.name == "cost"
+    assert not problem.warnings
+
+
+@pytest.mark.parametrize(
+    ("row", "width", "expected"),
+    [
+        ("cap", -6, (2, 8)),
+        ("need", -2, (7.5, 9.5)),
+        ("mix", 2, (1, 3)),
+        ("mix", -2, (-1, 1)),
+        ("mix", 0, (1, 1)),
+    ],
+)
+def test_mps_ranges(read, row, width, expected):
+    assert limits(read(MPS, "cap   6", f"{row} {width}"), row) == expected
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        ("FR BND y", (-inf, inf, False)),
+        ("FR y", (-inf, inf, False)),
+        ("MI BND y 0", (-inf, inf, False)),
+        ("UP BND y -2\n MI BND y", (-inf, -2, False)),
+        ("UP y 1e30", (0, inf, False)),
+        ("FX BND y 1.5D+1", (15, 15, False)),
+        ("BV BND y", (0, 1, True)),
+        ("BV y 1", (0, 1, True)),
+        ("LI BND y 2\n ui BND y 5 $ a remark", (2, 5, True)),
+    ],
+)
+def test_mps_bounds(read, lines, expected):
+    assert bounds(read(MPS, "UP BND       y     4", lines), "y") == expected
+
+
+def test_a_marked_column_without_bounds_is_binary_and_says_so(read):
+    problem = read(MPS, " UP BND       x     10\n", "")
+    assert bounds(problem, "x") == (0, 1, True)
+    assert problem.warnings[0].line == 10
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("ROWS", "OBJSENSE\n  MAX\nROWS"),
+        ("ROWS", "OBJSENSE MAXIMIZE\nROWS"),
+        ("* A comment", "*SENSE:Maximize"),
+    ],
+)
+def test_mps_maximises(read, old, new):
+    assert optimum(read(MPS, old, new).to_highs()) == pytest.approx(29)
+
+
+def test_mps_constant_and_named_objective(read):
+    assert read(MPS, "mix   1\nRANGES", "mix 1 cost 5\nRANGES").objective.offset == -5
+    problem = read(MPS, "ROWS\n", "OBJNAME\n cost\nROWS\n N other\n")
+    assert (problem.objective.cost.tolist(), limits(problem, "other")) == ([3, 2, -1], (-inf, inf))
+
+
+def test_fixed_mps_with_spaces_in_names(read):
+    text = (
+        "NAME\nROWS\n N  COST\n G  MY ROW\nCOLUMNS\n"
+        "    MY X      COST                2.   MY ROW              1.\n"
+        "RHS\n    RHS 1     MY ROW              3.\nENDATA\n"
+    )
+    problem = read(text)
+    assert (problem.column_name(0), problem.row_name(0), optimum(problem.to_highs())) == ("MY X", "MY ROW", 6)
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new"),
+    [
+        (MPS, "ENDATA", "QUADOBJ\n x x 2\n y x 3\nENDATA"),
+        (MPS, "ENDATA", "QMATRIX\n x x 2\n y x 3\n x y 3\nENDATA"),
+        (MPS, "ENDATA", "QSECTION cost\n x x 2\n x y 3\nENDATA"),
+        (LP, "- z\nS", "- z + [ 2 x ^ 2 + 6 x * y ] / 2\nS"),
+        (LP, "cost: 3 x", "cost: - [ -x^2 - x*x - 7 x*y + y * x]/2 + 3 x"),
+    ],
+)
+def test_quadratic_objectives(read, text, old, new):
+    objective = read(text, old, new).objective
+    assert objective.hessian.to_dense().tolist() == [[2, 3, 0], [3, 0, 0], [0, 0, 0]]
+    assert objective.cost.tolist() == [3, 2, -1]
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new"), [(MPS, "cap  1", "cap 1e-14"), (LP, "cap: x", "cap: 1e-14 x")]
+)
+def test_tiny_coefficients_are_kept(read, text, old, new):
+    assert read(text, old, new).matrix.row(0)[1].tolist() == [1e-14]
+
+
+@pytest.mark.parametrize(
+    ("written", "coefficients", "expected"),
+    [
+        ("x + 3 <= 5", [1, 0, 0], (-inf, 2)),
+        ("3 + x - 1 >= -5", [1, 0, 0], (-7, inf)),
+        ("-2 <= x - y + 1 <= 5", [1, -1, 0], (-3, 4)),
+        ("5 >= x >= -inf", [1, 0, 0], (-inf, 5)),
+        ("x + 2x - -y+.5z=<1e1", [3, 1, 0.5], (-inf, 10)),
+        ("2 * x\n + 3\n y\n => 4", [2, 3, 0], (4, inf)),
+        ("x − y ≥ −1", [1, -1, 0], (-1, inf)),
+        (">= 1", [0, 0, 0], (1, inf)),
+    ],
+)
+def test_lp_rows(read, written, coefficients, expected):
+    problem = read(LP, "x <= 8", written)
+    assert (problem.matrix.to_dense()[0].tolist(), limits(problem, "cap")) == (coefficients, expected)
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("y FREE", (-inf, inf, False)),
+        ("-infinity <= y <= +Inf", (-inf, inf, False)),
+        ("3 >= y\n -1 <= y", (-1, 3, False)),
+        ("y = -2", (-2, -2, False)),
+        ("y >= -1e30", (-inf, inf, False)),
+        ("y = 1\nBinaries y", (1, 1, True)),
+        ("y <= 4\nsemi-continuous\nsos", (0, 4, False)),
+    ],
+)
+def test_lp_bounds(read, written, expected):
+    assert bounds(read(LP, "y <= 4", written), "y") == expected
+
+
+def test_lp_names(read):
+    problem = read("max\n x[1,a] + inflow + 4\nst\n x[1,a] <= 1\n inflow <= 2\n c1: inflow >= 0\nend")
+    assert list(problem.variables[0].keys) == ["x[1,a]", "inflow"]
+    assert list(problem.constraints[0].keys) == ["c1_", "c2", "c1"]
+    assert optimum(problem.to_highs()) == 7
+
+
+def test_a_misspelt_name_in_lp_bounds_warns(read):
+    (warning,) = read(LP, "y <= 4", "yy <= 4").warnings
+    assert (warning.line, "`yy`" in warning.message) == (10, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new", "line", "message"),
+    [
+        (MPS, "ENDATA\n", "", 23, "without `ENDATA`"),
+        (MPS, "ENDATA", "SOS\n S1 SOS s 1\n s x 1\nENDATA", 24, "special ordered sets"),
+        (MPS, "ENDATA", "QCMATRIX cap\n x x 1\nENDATA", 24, "quadratic constraints"),
+        (MPS, "ENDATA", "QSECTION cap\n x x 1\nENDATA", 24, "quadratic constraints"),
+        (MPS, "ENDATA", "ENDATA\nQUADOBJ\n x x 1\nENDATA", 25, "follow `ENDATA`"),
+        (MPS, "UP BND       y", "SC BND y", 23, "semi-continuous"),
+        (MPS, "UP BND       y", "UP OTHER y", 23, "second set"),
+        (MPS, "UP BND       y", "UP BND x", 23, "second bound"),
+        (MPS, "UP BND       y", "UP BND w", 23, "`w` is not in `COLUMNS`"),
+        (MPS, "y     4", "y -4", 23, "negative upper bound"),
+        (MPS, "RHS       mix", "RHS2 mix", 18, "second set"),
+        (MPS, "RHS       mix", "RHS cap", 18, "second value"),
+        (MPS, "y         mix", "y need", 14, "second entry"),
+        (MPS, "y         mix", "y max", 14, "`max` is not in `ROWS`"),
+        (MPS, " E  mix", " E  cap", 7, "second row"),
+        (MPS, "7.5", "7,5", 17, "`7,5` is not"),
+        (MPS, "cost  3", "cost nan", 10, "`nan` is not"),
+        (MPS, "RANGES", "RANGE", 19, "`RANGE`"),
+        (MPS, "x         need  1", "x need", 11, "expected a column"),
+        (LP, "End\n", "", 12, "without `End`"),
+        (LP, "End", "Semi-Continuous\n y\nEnd", 13, "Semi-Continuous"),
+        (LP, "End", "SOS\n s: S1:: x:1 y:2\nEnd", 13, "SOS"),
+        (LP, "x <= 8", "[ x ^ 2 ] <= 8", 5, "quadratic constraints"),
+        (LP, "x <= 8", "z = 1 -> x <= 8", 5, "indicator"),
+        (LP, "x <= 8", "x <= 8 y", 5, "variables on the left"),
+        (LP, "x <= 8", "x <= 8 + y\n + z <= 3", 5, "variables on the left"),
+        (LP, "x <= 8", "x y <= 8", 5, "expected a constraint"),
+        (LP, "x <= 8", "2,5x <= 8", 5, "expected a constraint"),
+        (LP, "x <= 8", "x + <= 8", 5, "nothing follows"),
+        (LP, "mix:", "cap:", 7, "second constraint"),
+        (LP, "2 y - z", "2 y - z;", 3, "`;`"),
+        (LP, "2 y - z", "[ y ^ 2 ]", 3, "/ 2"),
+        (LP, "2 y - z", "[ y ^ 3 ] / 2", 3, "power"),
+        (LP, "Subject To\n", "", 4, "does not continue the objective"),
+        (LP, "Minimize\n cost:", "min:", 2, "starts with `Minimize`"),
+        (LP, "y <= 4", "2 y <= 4", 10, "expected a bound"),
+        (LP.replace("General\n x", "General\n bin\n x"), "2 y", "2 bin", 12, "`bin` is a variable"),
+    ],
+)
+def test_what_cannot_be_read_rightly_is_refused_with_its_line(read, text, old, new, line, message):
+    with pytest.raises(ModelError) as caught:
+        read(text, old, new)
+    assert message in caught.value.message
+    assert caught.value.line == line
+
+
+@pytest.mark.parametrize("text", [MPS, LP])
+def test_damaged_files_never_crash(read, text):
+    random, words = np.random.default_rng(0), text.replace("\n", " \n ").split(" ")
+    words, refused = [word for word in words if word], 0
+    for _ in range(150):
+        damaged = list(words)
+        damaged[random.integers(len(words))] = random.choice([*words, "", "[", "]", "^", "*", "1e999", ":"])
+        try:
+            read(" ".join(damaged))
+        except ModelError:
+            refused += 1
+    assert refused > 75
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("model.mps", b"", "is empty"),
+        ("model.lp", b"\n", "is empty"),
+        ("model.lp.gz", gzip.compress(LP.encode())[:-12], "cannot unpack"),
+        ("model.lp.gz", gzip.compress(b" " * 5000), "more than the limit"),
+        ("model.txt", b"", "cannot tell the format"),
+    ],
+)
+def test_unusable_files(tmp_path, monkeypatch, name, content, message):
+    monkeypatch.setattr(reading, "MAX_BYTES", 4000)
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(ModelError, match=message):
+        read_problem(tmp_path / name)
+
+
+def test_files_written_by_highs_and_glpk(tmp_path):
+    (source := tmp_path / "source.mps").write_text(MPS)
+    expected = highs_optimum(source)
+    for ending in ("lp", "mps"):
+        read_by_highs(source).writeModel(str(path := tmp_path / f"highs.{ending}"))
+        assert optimum(read_problem(path).to_highs()) == pytest.approx(expected)
+    assert glpk_optimum(source) == pytest.approx(expected)
+    for option, name in (("--wlp", "glpk.lp"), ("--wmps", "fixed.mps"), ("--wfreemps", "free.mps")):
+        subprocess.run(["glpsol", "--freemps", source, "--check", option, tmp_path / name], check=True)
+        assert optimum(read_problem(tmp_path / name).to_highs()) == pytest.approx(expected)
+
+
+def test_the_infeasible_netlib_problems_read_as_highs_reads_them(public_data):
+    paths = sorted((public_data / "netlib/infeasible").glob("*.mps"))
+    assert len(paths) == 8
+    for path in paths:
+        problem, theirs = read_problem(path), read_by_highs(path).getLp()
+        assert problem.row_lower.tolist() == theirs.row_lower_
+        assert problem.upper.tolist() == theirs.col_upper_
+        assert (problem.matrix.entries, problem.row_upper.tolist()) == (len(theirs.a_matrix_.value_), theirs.row_upper_)
