@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import os
-import re
 import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -19,19 +18,18 @@ from lpdsl.reports.result import Result
 
 #: A path, a `Problem`, or a Pyomo model.
 Model: TypeAlias = Any
+#: A call as the language writes it, such as "sinkhorn(epsilon = 0.01)", or a plugin's function.
+Step: TypeAlias = str | Call | Callable[..., Any]
 Data: TypeAlias = Mapping[str, Any]
 
 _MATRIX_FORMATS = (".mps", ".lp", ".gz")
-_FILE_NAME = re.compile(r'"([^"\n]*\.[A-Za-z]\w*)"')
 
 
 class Opened(NamedTuple):
-    """A compiled model, with what is known of where it came from."""
+    """A compiled model, and the seconds that compiling took."""
 
     problem: Problem
     seconds: float
-    #: The files that were named for it.
-    files: tuple[Path, ...] = ()
     #: Puts a solution back into a Pyomo model.
     load: Callable[[Solution], Any] | None = None
 
@@ -39,20 +37,22 @@ class Opened(NamedTuple):
 class Plan(NamedTuple):
     """How to solve, beyond what the model itself says."""
 
-    method: Call | None = None
-    transforms: tuple[Call, ...] = ()
+    method: Call | Callable[..., Any] | None = None
+    transforms: tuple[Call | Callable[..., Any], ...] = ()
     solver: str | None = None
 
     @classmethod
     def of(
         cls,
-        method: str | Call | None = None,
-        transform: str | Call | Sequence[str | Call] = (),
+        method: Step | None = None,
+        transform: Step | Sequence[Step] | None = None,
         solver: str | None = None,
         prefix: str = "",
     ) -> Plan:
         """From calls as the language writes them. Messages cite each as `prefix` and its keyword."""
-        transforms = [transform] if isinstance(transform, str | Call) else transform or ()
+        transforms = (
+            [transform] if isinstance(transform, str | Call) or callable(transform) else transform or ()
+        )
         return cls(
             None if method is None else _call(method, f"{prefix}method"),
             tuple(_call(call, f"{prefix}transform") for call in transforms),
@@ -79,8 +79,8 @@ def solve(
     data: Data | None = None,
     *,
     text: str | None = None,
-    method: str | Call | None = None,
-    transform: str | Call | Sequence[str | Call] = (),
+    method: Step | None = None,
+    transform: Step | Sequence[Step] | None = None,
     solver: str | None = None,
     options: Mapping[str, Any] | None = None,
     time_limit: float | None = None,
@@ -123,15 +123,13 @@ def open_model(model: Model, data: Data | None = None, text: str | None = None) 
         raise TypeError("give either a model or `text`")
     if data is not None and not isinstance(data, Mapping):
         raise TypeError(f"`data` must map names to values, but it is a {type(data).__name__}")
-    files = [Path(value) for value in (data or {}).values() if isinstance(value, str | os.PathLike)]
     load_back = None
     if text is not None:
         from lpdsl.compiler import compile_text
 
         problem = compile_text(text, data)
     elif isinstance(model, str | os.PathLike):
-        files.append(Path(model))
-        problem = _read(files[-1], data)
+        problem = _read(Path(model), data)
     elif isinstance(model, Problem):
         _refuse_data(data, "a compiled problem")
         problem = model
@@ -143,7 +141,7 @@ def open_model(model: Model, data: Data | None = None, text: str | None = None) 
         problem, load_back = imported.problem, imported.load
     else:
         raise TypeError(f"a model is a path, a Problem or a Pyomo model, not a {type(model).__name__}")
-    return Opened(problem, time.perf_counter() - started, tuple(files), load_back)
+    return Opened(problem, time.perf_counter() - started, load_back)
 
 
 def make_options(
@@ -179,12 +177,10 @@ def run(opened: Opened, plan: Plan, options: Options) -> Result:
 
 def input_files(opened: Opened, plan: Plan) -> list[Path]:
     """The files that a solve may read, which no output may replace."""
-    problem = opened.problem
-    files = [*opened.files, *map(Path, getattr(problem, "inputs", ()))]
-    for source in {part.span.source for part in (*problem.variables[:1], *problem.blocks) if part.span}:
-        files += [Path(source.path).parent / name for name in set(_FILE_NAME.findall(source.text))]
-    for call in (*plan.transforms, *filter(None, [plan.method])):
-        files += [Path(call.folder, a.value) for a in call.arguments if isinstance(a.value, str)]
+    files = list(map(Path, opened.problem.inputs))
+    for call in (*plan.transforms, plan.method):
+        if isinstance(call, Call):
+            files += [Path(call.folder, a.value) for a in call.arguments if isinstance(a.value, str)]
     # The working folder may change before the result is written.
     return [file.absolute() for file in files]
 
@@ -203,7 +199,7 @@ def _read(path: Path, data: Data | None) -> Problem:
         from lpdsl.files import read_problem
 
         _refuse_data(data, path.name)
-        return read_problem(path)
+        return read_problem(path).replace(inputs=(str(path.absolute()),))
     from lpdsl.compiler import compile_file
 
     return compile_file(path, data)
@@ -216,8 +212,8 @@ def _refuse_data(data: Data | None, what: str) -> None:
         )
 
 
-def _call(call: str | Call, origin: str) -> Call:
-    if isinstance(call, Call):
+def _call(call: Step, origin: str) -> Call | Callable[..., Any]:
+    if isinstance(call, Call) or callable(call):
         return call
     if not isinstance(call, str):
         raise TypeError(

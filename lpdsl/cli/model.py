@@ -21,6 +21,11 @@ def check(file: Path, settings: Pairs, data: Pairs, as_json: bool, everything: b
     from lpdsl.reports.sizes import size_report, sizes
 
     problem = opened(file, settings, data).problem
+    if problem.definitions:
+        from lpdsl.plugin.expand import expand
+
+        # A missing bound or a form that is not convex shows only when the logic is written out.
+        expand(problem, whole=False)
     if as_json:
         console.write([json.dumps(sizes(problem), allow_nan=False), "\n"])
     else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -15,7 +16,7 @@ from lpdsl.core.errors import ModelError, closest, did_you_mean, plural
 from lpdsl.core.index import Index
 from lpdsl.core.labels import Label, show, show_key
 from lpdsl.core.problem import Declaration, Expression, Objective, Problem
-from lpdsl.explain.algebra import bounds_text, linear_text, objective_text, row_text
+from lpdsl.explain.algebra import linear_text, number_text, objective_text, row_text
 from lpdsl.reports.layout import Line
 
 #: Members of one declaration, and characters of one member's terms, unless all are asked for.
@@ -100,10 +101,10 @@ def _column(problem: Problem, variable: Declaration, position: int, width: int |
     lower, upper, name = problem.lower[column], problem.upper[column], variable.member(column)
     if problem.integer[column] and (lower, upper) == (0, 1):
         return f"var {name} binary"
-    free = (lower, upper) == (-np.inf, np.inf)
-    return f"var {name if free else bounds_text(problem, column)}" + ", integer" * bool(
-        problem.integer[column]
-    )
+    attributes = [f">= {number_text(lower)}"] if lower > -np.inf else []
+    attributes += [f"<= {number_text(upper)}"] if upper < np.inf else []
+    attributes += ["integer"] if problem.integer[column] else []
+    return f"var {name} {', '.join(attributes)}".rstrip()
 
 
 def _key(keys: Index, position: int, width: int | None) -> str:
@@ -147,8 +148,6 @@ def _matching(family: Family, texts: list[str]) -> Ints:
 
 def _readings(text: str) -> list[Label]:
     """What `text` may mean. A shell takes the quotes off `supply["Seattle"]`, so none are needed."""
-    import json
-
     if len(text) > 1 and text[0] == text[-1] == "'":
         return [text[1:-1]]
     with suppress(ValueError):
