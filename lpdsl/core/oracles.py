@@ -29,6 +29,9 @@ class Columns(NamedTuple):
     lower: Floats
     upper: Floats
     integer: Bools | None = None
+    #: A promise that every column the pricer could give has a whole cost, and is an integer or costs nothing.
+    #: A bound can then be rounded, which often proves a MIP optimal.
+    whole_costs: bool = False
 
 
 class Candidate(NamedTuple):

@@ -1,0 +1,1 @@
+"""Solving problems without blocks or definitions, and checking every answer."""

@@ -1,0 +1,54 @@
+"""Problems with more rows or columns than they were declared with."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lpdsl.core.arrays import Ints, offsets, runs
+from lpdsl.core.index import Index
+from lpdsl.core.oracles import Columns, Rows
+from lpdsl.core.problem import Declaration, Problem
+from lpdsl.core.sparse import Matrix
+
+
+def beside(matrix: Matrix, columns: Matrix) -> Matrix:
+    """`matrix` with each row of `columns` as a further column."""
+    right = columns.widened(matrix.height).transposed()
+    starts = offsets(matrix.counts + right.counts)
+    numbers, values = np.empty(starts[-1], np.int32), np.empty(starts[-1])
+    old: Ints = runs(starts[:-1], matrix.counts)
+    new: Ints = runs(starts[:-1] + matrix.counts, right.counts)
+    numbers[old], values[old] = matrix.columns, matrix.values
+    numbers[new], values[new] = right.columns + matrix.width, right.values
+    return Matrix(starts, numbers, values, matrix.width + columns.height)
+
+
+def covering(declarations: tuple[Declaration, ...], name: str, total: int) -> tuple[Declaration, ...]:
+    """The declarations, and a hidden one for whatever they leave of `total` rows or columns."""
+    start = declarations[-1].stop if declarations else 0
+    if start >= total:
+        return declarations
+    return (*declarations, Declaration(name, Index.range(1, total - start), start, hidden=True))
+
+
+def with_rows(problem: Problem, rows: Rows) -> Problem:
+    matrix = Matrix.stack([problem.matrix, rows.matrix], problem.column_count)
+    return problem.replace(
+        matrix=matrix,
+        row_lower=np.append(problem.row_lower, rows.lower),
+        row_upper=np.append(problem.row_upper, rows.upper),
+        constraints=covering(problem.constraints, "added_row", matrix.height),
+    )
+
+
+def with_columns(problem: Problem, columns: Columns) -> Problem:
+    matrix = beside(problem.matrix, columns.matrix)
+    integer = np.zeros(len(columns.cost), bool) if columns.integer is None else columns.integer
+    return problem.replace(
+        matrix=matrix,
+        lower=np.append(problem.lower, columns.lower),
+        upper=np.append(problem.upper, columns.upper),
+        integer=np.append(problem.integer, integer),
+        objective=problem.objective._replace(cost=np.append(problem.objective.cost, columns.cost)),
+        variables=covering(problem.variables, "added_column", matrix.width),
+    )

@@ -1,0 +1,122 @@
+"""Puts a problem's arrays into HiGHS, and refuses the numbers that HiGHS would silently change."""
+
+from __future__ import annotations
+
+import math
+from typing import NoReturn
+
+import highspy
+import numpy as np
+
+from lpdsl.core.arrays import Floats, Ints
+from lpdsl.core.errors import ModelError
+from lpdsl.core.problem import Problem
+from lpdsl.core.sparse import Matrix
+
+#: HiGHS drops coefficients up to this size, whatever its options say.
+DROPPED = 1e-12
+#: The smallest coefficient that is too large to hand over unscaled.
+REFUSED = 1e15
+
+
+def to_highs(problem: Problem) -> highspy.Highs:
+    """A plain problem, unscaled and unchanged, in a new `highspy.Highs`."""
+    if not problem.is_plain:
+        raise ModelError("only a plain problem can be loaded into HiGHS", None, "load `problem.whole()`")
+    check_numbers(problem)
+    highs = new_highs()
+    highs.setOptionValue("large_matrix_value", REFUSED)
+    if not pass_model(highs, problem) or highs.getNumNz() < np.count_nonzero(problem.matrix.values):
+        sizes = np.abs(problem.matrix.values)
+        unfit = np.flatnonzero((sizes >= REFUSED) | ((sizes <= DROPPED) & (sizes > 0)))
+        if len(unfit):
+            refuse_coefficient(problem, int(unfit[0]), "which HiGHS cannot hold")
+        raise ModelError("HiGHS refused the model", None, "a lower limit may be inf, or an upper one -inf")
+    return highs
+
+
+def new_highs() -> highspy.Highs:
+    """A silent solver that takes every finite number at its word."""
+    highs = highspy.Highs()  # type: ignore[no-untyped-call]
+    highs.setOptionValue("output_flag", False)
+    highs.setOptionValue("small_matrix_value", DROPPED)
+    for name in ("large_matrix_value", "infinite_bound", "infinite_cost"):
+        highs.setOptionValue(name, math.inf)
+    return highs
+
+
+def pass_model(highs: highspy.Highs, problem: Problem) -> bool:
+    """Loads the arrays in one call, and says whether HiGHS took them."""
+    matrix, objective = problem.matrix, problem.objective
+    status = highs.passModel(
+        problem.column_count,
+        problem.row_count,
+        matrix.entries,
+        int(highspy.MatrixFormat.kRowwise),
+        -1 if objective.maximize else 1,
+        objective.offset,
+        objective.cost,
+        problem.lower,
+        problem.upper,
+        problem.row_lower,
+        problem.row_upper,
+        matrix.starts,
+        matrix.columns,
+        matrix.values,
+        problem.integer.astype(np.int32),
+    )
+    if status != highspy.HighsStatus.kError and objective.hessian is not None and objective.hessian.entries:
+        hessian = objective.hessian
+        square = int(highspy.HessianFormat.kSquare)
+        arrays = hessian.starts, hessian.columns, hessian.values
+        status = highs.passHessian(hessian.height, hessian.entries, square, *arrays)
+    return status != highspy.HighsStatus.kError
+
+
+def check_numbers(problem: Problem) -> None:
+    """Refuses, by name, a NaN anywhere and an infinite coefficient, cost or constant."""
+    if (entry := first_not_finite(problem.matrix.values)) is not None:
+        refuse_coefficient(problem, entry, "which is not a finite number")
+    for objective in (problem.objective, *problem.later_objectives):
+        if (column := first_not_finite(objective.cost)) is not None:
+            name = problem.column_name(column)
+            raise ModelError(f"the cost of {name} is {objective.cost[column]:g}", objective.span)
+        if not math.isfinite(objective.offset):
+            raise ModelError(f"the objective's constant is {objective.offset:g}", objective.span)
+        hessian = objective.hessian
+        if hessian is not None and (entry := first_not_finite(hessian.values)) is not None:
+            pair = " * ".join(
+                problem.column_name(int(part[entry])) for part in (hessian.rows, hessian.columns)
+            )
+            raise ModelError(f"the cost of {pair} is {hessian.values[entry]:g}", objective.span)
+    for sides, holder, noun in (
+        ((problem.lower, problem.upper), problem.variable_at, "bound"),
+        ((problem.row_lower, problem.row_upper), problem.constraint_at, "limit"),
+    ):
+        for limits in sides:
+            if math.isnan(limits.min(initial=0)):
+                number = int(np.argmax(np.isnan(limits)))
+                declaration = holder(number)
+                raise ModelError(f"a {noun} of {declaration.member(number)} is nan", declaration.span)
+
+
+def first_not_finite(values: Floats) -> int | None:
+    finite = np.isfinite(values)
+    return None if finite.all() else int(np.argmin(finite))
+
+
+def refuse_coefficient(problem: Problem, entry: int, reason: str) -> NoReturn:
+    matrix = problem.matrix
+    row, value = int(matrix.rows[entry]), matrix.values[entry]
+    column = problem.column_name(int(matrix.columns[entry]))
+    raise ModelError(
+        f"{column} has the coefficient {value:g} in {problem.row_name(row)}, {reason}",
+        problem.constraint_at(row).span,
+        "choose units that bring the coefficients closer to 1" if math.isfinite(value) else None,
+    )
+
+
+def keeping(matrix: Matrix, entries: Ints) -> Matrix:
+    """The matrix with only these entries, given in ascending order."""
+    starts = np.searchsorted(entries, matrix.starts)
+    return Matrix(starts, matrix.columns[entries], matrix.values[entries], matrix.width)

@@ -1,0 +1,72 @@
+"""MIPs with separators or pricers, by HiGHS's own search over the rows and columns found so far.
+
+HiGHS cannot take a row in mid-search, so each round starts afresh. Its presolve, cuts and heuristics still
+beat a plain tree by far on most models.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from lpdsl.core.arrays import Floats
+from lpdsl.core.solution import Solution
+from lpdsl.solving.incumbent import Incumbent
+from lpdsl.solving.loop import Loop
+from lpdsl.solving.mip import solve_mip
+
+
+def solve_in_rounds(loop: Loop, start: Floats | None = None) -> Solution:
+    """With pricers, the bound is the relaxation's, since columns that were never priced might do better."""
+    live, best = loop.live, Incumbent(loop)
+    if start is not None:
+        best.offer(start)
+    status = loop.run(stall=1e-9)
+    if status == "infeasible":
+        return loop.solution()
+    if status == "unbounded":
+        return best.unless_infeasible(lambda: solve_in_rounds(loop))
+    bound = -math.inf if loop.bound is None else best.own(loop.bound)
+    while not (best.meets(bound) or live.options.should_stop()):
+        size = live.row_count, live.column_count
+        seen: list[Floats] = []
+        hint = start if best.point is None else best.point
+        if hint is not None:
+            hint = np.pad(hint, (0, live.column_count - len(hint)))
+        found = solve_mip(live.snapshot().replace(start=hint), live.options, seen.append)
+        live.iterations += found.iterations
+        if not loop.pricers:
+            proved = math.inf if found.status == "infeasible" else -math.inf
+            bound = max(bound, proved if found.bound is None else best.own(found.bound))
+        if found.values is None:
+            break
+        if not best.offer(found.values) and live.row_count > size[0]:
+            for point in reversed(seen):
+                best.offer(point)
+            _complete(loop, best, found.values)
+        elif loop.pricers and not best.meets(bound):
+            _complete(loop, best, found.values)
+        if size == (live.row_count, live.column_count) or best.value <= live.sense * float(
+            live.cost[: size[1]] @ found.values
+        ):
+            break
+    if loop.pricers:
+        return best.solution(bound, "Columns that were not generated might give a better solution.")
+    return best.solution(bound)
+
+
+def _complete(loop: Loop, best: Incumbent, point: Floats) -> None:
+    """With the integers fixed, warm LPs find the rows that the other variables need, and maybe a solution."""
+    live = loop.live
+    if live.integer.all():
+        return
+    columns = np.flatnonzero(live.integer[: len(point)])
+    lower, upper = live.lower[columns], live.upper[columns]
+    live.set_bounds(point[columns], point[columns], columns)
+    try:
+        solved = loop.run(stall=1e-9) == "optimal"
+    finally:
+        live.set_bounds(lower, upper, columns)
+    if solved:
+        best.offer(live.values)

@@ -1,0 +1,204 @@
+"""Changes of units by powers of two, which lose nothing, for models that HiGHS's tolerances would distort."""
+
+from __future__ import annotations
+
+import math
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from lpdsl.core.arrays import Bools, Floats
+from lpdsl.core.problem import Objective, Problem
+from lpdsl.core.sparse import Matrix
+from lpdsl.solving.load import DROPPED, keeping, refuse_coefficient
+from lpdsl.solving.tighten import implied_bounds
+from lpdsl.solving.tolerances import row_maxima
+
+Style: TypeAlias = Literal["none", "balanced", "equilibrated"]
+
+#: A limit this loose is left out at first: it rarely binds, and it swamps the other numbers.
+FAR = 1e15
+#: Coefficients in this range need no scaling.
+SMALL, LARGE = 1e-6, 1e7
+
+
+class Scaling(NamedTuple):
+    """HiGHS sees row `i` times `rows[i]`, and the variable `x[j] / columns[j]`."""
+
+    rows: Floats
+    columns: Floats
+
+    def of_matrix(self, matrix: Matrix) -> Matrix:
+        return matrix.with_values(matrix.values * self.rows[matrix.rows] * self.columns[matrix.columns])
+
+
+def power_of_two(sizes: Floats) -> Floats:
+    """The nearest power of two to each size, and 1 for 0."""
+    return np.exp2(np.round(np.log2(np.where(sizes > 0, sizes, 1))))
+
+
+def without_far(lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
+    return np.where(lower <= -FAR, -np.inf, lower), np.where(upper >= FAR, np.inf, upper)
+
+
+def has_far(problem: Problem) -> bool:
+    sides = (-problem.lower, problem.upper, -problem.row_lower, problem.row_upper)
+    return any(((side >= FAR) & (side < np.inf)).any() for side in sides)
+
+
+def nearby(problem: Problem) -> Problem:
+    """The relaxation without far limits."""
+    if not has_far(problem):
+        return problem
+    lower, upper = without_far(problem.lower, problem.upper)
+    row_lower, row_upper = without_far(problem.row_lower, problem.row_upper)
+    return problem.replace(lower=lower, upper=upper, row_lower=row_lower, row_upper=row_upper)
+
+
+def negligible(matrix: Matrix, lower: Floats, upper: Floats) -> Bools:
+    """The entries that cannot move their row by a noticeable amount anywhere within the bounds."""
+    sizes = np.abs(matrix.values)
+    reach = np.minimum(np.maximum(np.abs(lower), np.abs(upper)), 1e150)[matrix.columns]
+    return sizes * np.maximum(reach, 1) <= 1e-11 * np.minimum(row_maxima(matrix, sizes), 1)[matrix.rows]
+
+
+def has_ordinary_entries(matrix: Matrix, lower: Floats, upper: Floats) -> bool:
+    sizes = np.abs(matrix.values)
+    if sizes.max(initial=0) > LARGE:
+        return False
+    if sizes.min(initial=1) >= SMALL:
+        return True
+    # HiGHS keeps an entry above 1e-9 through presolve, which is enough beside one of ordinary size.
+    kept = (sizes > 1e-8) & (row_maxima(matrix, sizes)[matrix.rows] >= 1e-2)
+    bounded = np.isfinite(upper - lower)[matrix.columns]
+    return bool(((sizes >= SMALL) | (kept & bounded) | negligible(matrix, lower, upper)).all())
+
+
+def is_ordinary(problem: Problem) -> bool:
+    """Whether the numbers are of the sizes for which HiGHS's tolerances were chosen."""
+    sides = (problem.lower, -problem.upper, problem.row_lower, -problem.row_upper)
+    if max(side.max(initial=0) for side in sides) > 1e10:
+        return False
+    largest = max(np.abs(side).max(initial=0, where=side > -FAR) for side in sides)
+    return not 0 < largest < 1e-3 and has_ordinary_entries(problem.matrix, problem.lower, problem.upper)
+
+
+def best_style(problem: Problem) -> Style:
+    """The scaling most likely to suit a problem that is not ordinary."""
+    matrix = _significant(problem)
+    balanced = np.abs(scaling_for(problem, "balanced").of_matrix(matrix).values)
+    smallest, largest = balanced.min(initial=1), balanced.max(initial=1)
+    if smallest >= 1e-4 and largest <= 1e4:
+        return "balanced"
+    equilibrated = np.abs(scaling_for(problem, "equilibrated").of_matrix(matrix).values)
+    return "balanced" if equilibrated.min(initial=1) < 1e-9 < smallest and largest < 1e9 else "equilibrated"
+
+
+def scaling_for(problem: Problem, style: Style) -> Scaling:
+    """Integer columns keep their units."""
+    if style == "none":
+        return Scaling(np.ones(problem.row_count), np.ones(problem.column_count))
+    matrix = _significant(problem)
+    return _balanced(problem, matrix) if style == "balanced" else _equilibrated(problem, matrix)
+
+
+def _significant(problem: Problem) -> Matrix:
+    return keeping(problem.matrix, np.flatnonzero(~negligible(problem.matrix, problem.lower, problem.upper)))
+
+
+def _logs(lower: Floats, upper: Floats) -> tuple[Floats, Bools]:
+    """The logarithm of the smaller nonzero limit of each pair, and which pairs have one."""
+    sizes = np.abs([lower, upper])
+    sizes = sizes.min(axis=0, initial=np.inf, where=sizes > 0)
+    known = np.isfinite(sizes)
+    return np.log2(np.where(known, sizes, 1)), known
+
+
+def _balanced(problem: Problem, matrix: Matrix) -> Scaling:
+    """Brings the logarithms of coefficients and limits close to 0, by alternating least squares."""
+    logs = np.log2(np.abs(matrix.values))
+    limits, limited = _logs(problem.row_lower, problem.row_upper)
+    bounds, bounded = _logs(problem.lower, problem.upper)
+    # Bounds are often loose, so they say less about a variable's size than rows do.
+    trust = 0.25 * bounded
+    row_weights = np.maximum(matrix.counts + limited, 1)
+    column_weights = np.maximum(np.bincount(matrix.columns, minlength=matrix.width) + trust, 0.25)
+    rows, columns = np.zeros(matrix.height), np.zeros(matrix.width)
+    for _ in range(200):
+        rows = -(matrix.row_sums(logs + columns[matrix.columns]) + limits) / row_weights
+        totals = np.bincount(matrix.columns, logs + rows[matrix.rows], matrix.width)
+        previous, columns = columns, np.where(problem.integer, 0, (trust * bounds - totals) / column_weights)
+        if np.abs(columns - previous).max(initial=0) < 0.05:
+            break
+    return Scaling(np.exp2(np.round(rows)), np.exp2(np.round(columns)))
+
+
+def _equilibrated(problem: Problem, matrix: Matrix) -> Scaling:
+    """Brings the largest coefficient of each row and column to 1, so that stray tiny ones change nothing."""
+    sizes = np.abs(matrix.values)
+    continuous = row_maxima(matrix, sizes * ~problem.integer[matrix.columns])
+    rows = 1 / power_of_two(np.where(continuous > 0, continuous, row_maxima(matrix, sizes)))
+    largest = np.zeros(matrix.width)
+    np.maximum.at(largest, matrix.columns, sizes * rows[matrix.rows])
+    columns = np.where(problem.integer, 1, 1 / power_of_two(largest))
+    limits, limited = _logs(problem.row_lower * rows, problem.row_upper * rows)
+    if problem.integer.any() or not limited.any():
+        return Scaling(rows, columns)
+    typical = float(limits[limited].max())
+    shift = 2.0 ** round(typical - min(max(typical, 0), 20))
+    return Scaling(rows / shift, columns * shift)
+
+
+def cost_factor(cost: Floats, least: float = 1e-3, most: float = 1e4) -> float:
+    """A power of two that lifts the smallest cost to `least`, as far as the largest stays below `most`.
+
+    The largest is always lifted to 1. Huge costs are lowered as far as the smallest stays above 1.
+    """
+    sizes = np.abs(cost)
+    largest = float(sizes.max(initial=0))
+    if not largest:
+        return 1.0
+    smallest = float(sizes.min(initial=largest, where=sizes > 0))
+    if largest > 1e7 and smallest > 1:
+        factor = max(1 / smallest, 1e4 / largest)
+    else:
+        factor = max(1.0, 1 / largest, min(least / smallest, most / largest))
+    return 2.0 ** min(math.ceil(math.log2(min(factor, 1e300))), 1000)
+
+
+def scaled(problem: Problem, scaling: Scaling, factor: float) -> Problem:
+    """The problem as HiGHS sees it: a minimisation of the costs times `factor`, without the constant."""
+    objective = Objective(problem.objective.cost * scaling.columns * factor)
+    if (scaling.rows == 1).all() and (scaling.columns == 1).all():
+        return problem.replace(objective=objective)
+    return problem.replace(
+        matrix=scaling.of_matrix(problem.matrix),
+        row_lower=problem.row_lower * scaling.rows,
+        row_upper=problem.row_upper * scaling.rows,
+        lower=problem.lower / scaling.columns,
+        upper=problem.upper / scaling.columns,
+        objective=objective,
+    )
+
+
+def refuse_losses(problem: Problem, scaling: Scaling) -> None:
+    """Refuses a problem in which a coefficient that could matter is too small for HiGHS even when scaled."""
+    matrix = scaling.of_matrix(problem.matrix)
+    lost = (np.abs(matrix.values) <= DROPPED) & (problem.matrix.values != 0)
+    if lost.any():
+        lower, upper = implied_bounds(problem)
+        reach = np.maximum(np.abs(lower), np.abs(upper)) / scaling.columns
+        lost[lost] = np.abs(matrix.values[lost]) * reach[matrix.columns[lost]] > 1e-8
+    if lost.any():
+        refuse_coefficient(
+            problem, int(np.argmax(lost)), "which is too small beside the others to solve reliably"
+        )
+
+
+def refuse_extreme(problem: Problem) -> None:
+    """Refuses a problem that no scaling could solve, if a coefficient is to blame."""
+    sizes = np.abs(problem.matrix.values)
+    if len(sizes):
+        entry = int(np.argmax(np.abs(np.log2(np.where(sizes > 0, sizes, 1)))))
+        if not SMALL <= sizes[entry] <= LARGE:
+            refuse_coefficient(problem, entry, "which is too far from the others to solve reliably")

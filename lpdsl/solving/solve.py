@@ -1,0 +1,129 @@
+"""The method `highs`: solves a problem without blocks or definitions."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from lpdsl.core.arrays import Floats
+from lpdsl.core.errors import ModelError
+from lpdsl.core.oracles import Rows
+from lpdsl.core.problem import Objective, Problem
+from lpdsl.core.solution import Options, Solution
+from lpdsl.core.sparse import Matrix
+from lpdsl.solving.live import LiveSolver
+from lpdsl.solving.loop import Loop
+from lpdsl.solving.runner import configured
+from lpdsl.solving.tolerances import allowed_gap
+
+Search: TypeAlias = Literal["rounds", "tree"]
+
+
+def solve_problem(problem: Problem, options: Options | None = None, *, search: Search = "rounds") -> Solution:
+    """Honours separators, pricers, `start` and later objectives. The answer has yet to pass `verify`.
+
+    `search` chooses how a MIP is solved: by HiGHS's own search, repeated while separators object, or by one
+    `Tree` over warm LPs, which wins where the separators give strong cuts at fractional points.
+    """
+    options = _with_time_limit(options or Options())
+    if search not in ("rounds", "tree"):
+        raise ModelError(f'`search` must be "rounds" or "tree", not "{search}"')
+    if any(goal.hessian is not None for goal in (problem.objective, *problem.later_objectives)):
+        from lpdsl.solving.quadratic import solve_quadratic
+
+        return solve_quadratic(problem, options)
+    if options.solver_options:
+        # A wrong option is an error even where HiGHS turns out not to be needed.
+        configured(options)
+    loop = Loop(LiveSolver(problem, options))
+    solution = _optimise(loop, search, problem.start)
+    if problem.later_objectives and solution.status == "optimal":
+        return _optimise_later(loop, search, solution)
+    return solution
+
+
+def _with_time_limit(options: Options) -> Options:
+    """HiGHS's own `time_limit` would start anew with each run, so it becomes the limit of the whole solve."""
+    if "time_limit" not in options.solver_options:
+        return options
+    limit = float(configured(options).getOptionValue("time_limit")[1])
+    others = {name: value for name, value in options.solver_options.items() if name != "time_limit"}
+    return dataclasses.replace(options, time_limit=min(options.time_limit, limit), solver_options=others)
+
+
+def _optimise(loop: Loop, search: Search, start: Floats | None) -> Solution:
+    live = loop.live
+    if not live.integer.any():
+        loop.run()
+        # Pricers may have brought the first integers.
+        if not live.integer.any():
+            return loop.solution()
+    if search == "rounds" and not (loop.separators or loop.pricers):
+        from lpdsl.solving.mip import solve_mip
+
+        return solve_mip(live.snapshot().replace(start=start), live.options)
+    from lpdsl.solving.branch import Tree
+    from lpdsl.solving.rounds import solve_in_rounds
+
+    if search == "rounds":
+        solution = solve_in_rounds(loop, start)
+        # The columns at hand may hold no solution, though others do.
+        if not (solution.status == "unknown" and loop.pricers):
+            return solution
+    tree = Tree(loop)
+    if start is not None:
+        tree.offer(start)
+    return tree.run()
+
+
+def _optimise_later(loop: Loop, search: Search, first: Solution) -> Solution:
+    """Holds each objective at its optimum while the next is optimised. The bound and duals are the first's."""
+    live, last = loop.live, first
+    for objective in live.problem.later_objectives:
+        assert last.values is not None
+        held = Objective(live.cost.copy(), 0.0, live.maximize)
+        reached, start = held.at(last.values), last.values
+        row = live.add_rows(Rows(Matrix.of(held.cost), np.array([-np.inf]), np.array([np.inf])))
+        if loop.cost_row < 0:
+            loop.cost_row = int(row[0])
+        live.set_objective(objective)
+        # Exactly the optimum gives the cleanest answer, but rounding can put it just out of reach.
+        for slack in (0.0, allowed_gap(held, start, 0) / 2):
+            limits = (reached - slack, np.inf) if held.maximize else (-np.inf, reached + slack)
+            live.set_row_limits(*limits, row)
+            found = _optimise(loop, search, start)
+            if found.status not in ("infeasible", "unknown"):
+                break
+        name = f"`{objective.name}`" if objective.name else "a later objective"
+        if found.status == "unbounded":
+            return Solution(
+                "unbounded", iterations=found.iterations, notes=(f"The unbounded objective is {name}.",)
+            )
+        if found.values is not None:
+            last = found
+        if found.status != "optimal":
+            notes = (*found.notes, f"The solution is not proved optimal for {name}.")
+            last = dataclasses.replace(last, status="feasible", notes=notes)
+            break
+    return _as_first(loop, first, last)
+
+
+def _as_first(loop: Loop, first: Solution, last: Solution) -> Solution:
+    live = loop.live
+    # Priced columns have their first costs in the row that holds that objective.
+    columns, values = live.matrix.row(loop.cost_row)
+    cost = np.zeros(live.column_count)
+    cost[columns] = values
+    live.set_objective(live.problem.objective._replace(cost=cost))
+    solution = live.answer(last.status, last.values, first.bound, last.notes)
+    solution.iterations = max(
+        solution.iterations, first.iterations + last.iterations if live.integer.any() else 0
+    )
+    if first.duals is not None:
+        live.duals = np.pad(first.duals, (0, live.row_count - len(first.duals)))
+        grew = bool(loop.separators)
+        solution.duals = live.duals if grew else first.duals
+        solution.reduced_costs = live.reduced_costs if loop.pricers else first.reduced_costs
+    return solution

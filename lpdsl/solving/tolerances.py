@@ -1,0 +1,108 @@
+"""What counts as meeting a row, and as meeting a bound on the objective.
+
+Solvers and the verifier judge by the same rules, so a solver knows when it must try harder.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lpdsl.core.arrays import Bools, Floats, Ints
+from lpdsl.core.oracles import Rows
+from lpdsl.core.problem import Objective, Problem
+from lpdsl.core.sparse import Matrix
+
+#: How far a value may lie from a whole number, or outside a bound of size 1, before it is moved there.
+FEASIBILITY = 1e-6
+#: The relative accuracy expected of a number that a solver computed.
+COMPUTED = 1e-7
+#: The relative error of a sum of exact terms.
+ROUNDING = 1e-14
+
+
+def row_maxima(matrix: Matrix, entries: Floats, empty: float = 0.0) -> Floats:
+    """The largest of one number for each entry, row by row."""
+    result = np.full(matrix.height, empty)
+    filled = np.flatnonzero(matrix.counts)
+    result[filled] = np.maximum.reduceat(entries, matrix.starts[filled])
+    return result
+
+
+def unit_of(point: Floats) -> float:
+    """1, or less for a point whose values are all small."""
+    return min(1.0, max(1e-6, float(np.abs(point).max(initial=0))))
+
+
+def broken_rows(rows: Rows, point: Floats, computed: Bools | None = None) -> tuple[Ints, Floats]:
+    """The rows that a point misses by more than is allowed, and the amount by which it misses every row.
+
+    A row is allowed the sum of:
+
+    - 1e-6, times its largest coefficient in use if that is below 1, and times the point's largest value if
+      that is below 1. Where the limit is small but not zero, this shrinks to a thousandth of the limit, by a
+      factor of 1,000 at most. So writing a row or a model in tiny units does not loosen it.
+    - 1e-7 of each term whose value was `computed` (all, by default). Whole numbers and values at a bound are
+      exact, so a big-M term earns nothing here.
+    - 1e-14 of every term, for rounding.
+    """
+    activity = rows.matrix @ point
+    misses = np.maximum(np.maximum(rows.lower - activity, activity - rows.upper), 0)
+    suspects = np.flatnonzero(misses)
+    if not len(suspects):
+        return suspects, misses
+    matrix = rows.matrix if len(suspects) == len(misses) else rows.matrix.take(suspects)
+    sizes, values = np.abs(matrix.values), np.abs(point)
+    in_use = row_maxima(matrix, sizes * (values[matrix.columns] > 0))
+    if not in_use.all():
+        in_use = np.where(in_use > 0, in_use, row_maxima(matrix, sizes, 1e-3))
+    scale = np.minimum(in_use, 1) * unit_of(point)
+    limits = np.abs(np.where(activity < rows.lower, rows.lower, rows.upper)[suspects])
+    floor = FEASIBILITY * scale
+    floor = np.where(limits > ROUNDING * scale, np.clip(1e-3 * limits, 1e-3 * floor, floor), floor)
+    inexact = (COMPUTED * values + 1e-13 * unit_of(point)) * (True if computed is None else computed)
+    allowed = floor + matrix.row_sums(sizes * (inexact + ROUNDING * values)[matrix.columns])
+    return suspects[~(misses[suspects] <= allowed)], misses
+
+
+def allowed_gap(objective: Objective, point: Floats, gap: float) -> float:
+    """How far a bound may lie from the objective at an optimal point.
+
+    That is `gap` times the objective without its constant. So that an optimum of 0 can be proved, it adds
+    1e-9 of the objective's terms and 1e-7 of its smallest cost, counted as 1 at most.
+    """
+    costs = np.abs(objective.cost)
+    terms = float(costs @ np.abs(point[: len(costs)]))
+    if objective.hessian is not None:
+        costs = np.append(costs, np.abs(objective.hessian.values))
+    smallest = float(costs.min(initial=1, where=costs > 0))
+    varying = abs(objective._replace(offset=0.0).at(point))
+    noise = 1e-9 * max(terms, varying) + COMPUTED * smallest * unit_of(point) + 1e-15 * abs(objective.offset)
+    return gap * varying + noise
+
+
+def dual_bound(problem: Problem, point: Floats, duals: Floats) -> float | None:
+    """The bound that any row prices prove on a linear objective, or `None` if they prove none.
+
+    By weak duality the objective at `point` can improve by at most each price times its row's slack, plus
+    each reduced cost times the distance to the bound that it favours. A price of the wrong sign counts as 0.
+    So does a reduced cost within 1e-7 of the terms that it is the difference of, or within the prices' noise.
+    """
+    if not np.isfinite(duals).all():
+        return None
+    sense = -1.0 if problem.objective.maximize else 1.0
+    matrix, cost, prices = problem.matrix, sense * problem.objective.cost, sense * duals
+    limits = np.where(prices > 0, problem.row_lower, problem.row_upper)
+    usable = np.isfinite(limits)
+    prices, limits = np.where(usable, prices, 0), np.where(usable, limits, 0)
+    sizes = matrix.with_values(np.abs(matrix.values))
+    slack = matrix @ point - limits
+    slack[np.abs(slack) <= 10 * ROUNDING * (sizes @ np.abs(point))] = 0
+
+    reduced = cost - matrix.weighted(prices)
+    largest = float(np.abs(prices).max(initial=0))
+    price_noise = min(1e-9 * largest, COMPUTED) + 1e-15 * largest
+    noise = COMPUTED * np.abs(cost) + sizes.weighted(COMPUTED * np.abs(prices) + price_noise)
+    moving = np.flatnonzero(np.abs(reduced) > noise)
+    favoured = np.where(reduced[moving] > 0, problem.lower[moving], problem.upper[moving])
+    room = float(prices @ slack + reduced[moving] @ (point[moving] - favoured))
+    return problem.objective.at(point) - sense * max(room, 0.0) if np.isfinite(room) else None

@@ -1,0 +1,207 @@
+"""The one verifier. Every answer passes it, whichever method or plugin gave it."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from lpdsl.core.arrays import Floats
+from lpdsl.core.errors import Span
+from lpdsl.core.oracles import Candidate, Columns, Rows
+from lpdsl.core.problem import Problem
+from lpdsl.core.solution import Options, Solution
+from lpdsl.solving.grow import with_columns
+from lpdsl.solving.tolerances import FEASIBILITY, allowed_gap, broken_rows, dual_bound, unit_of
+
+
+class Fault(NamedTuple):
+    """Why a point is not feasible. As text it is a clause, such as `supply["Seattle"] is violated by 25`."""
+
+    kind: Literal["shape", "value", "lower", "upper", "integer", "constraint", "separator"]
+    #: The column, the row, or the place among the problem's separators; -1 for a point of the wrong shape.
+    number: int
+    amount: float
+    message: str
+    span: Span | None = None
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class Check(NamedTuple):
+    """A point as it would be reported, its largest violation, and a fault if it is not feasible."""
+
+    values: Floats
+    violation: float
+    fault: Fault | None
+
+
+@dataclass(eq=False)
+class Grown(Solution):
+    """A solution that knows what separators and pricers added, so that it can be checked."""
+
+    #: The priced columns, with their coefficients in the problem's own rows.
+    priced: Columns | None = None
+    #: The number that the next added row would get.
+    row_count: int = 0
+
+
+@dataclass(eq=False)
+class Rejected(Solution):
+    """What `verify` gives for a point that fails: the status "unknown", no values, and the reason."""
+
+    fault: Fault | None = None
+
+
+def verify(problem: Problem, solution: Solution, options: Options) -> Solution:
+    """The solution as it may be reported.
+
+    - A point that fails `check_point` gives a `Rejected`, unless it only claims to be "approximate".
+    - The objective is recomputed. "optimal" becomes "feasible" unless a bound meets it (`allowed_gap`).
+    - For a plain LP with duals, the bound is the one that they prove (`dual_bound`). A bound that the point
+      itself beats is discarded.
+    - A problem with integers has no duals.
+    """
+    if solution.status in ("infeasible", "unbounded", "unknown"):
+        bound = solution.bound if solution.status == "unknown" else None
+        blank = dataclasses.replace(solution, values=None, duals=None, reduced_costs=None, bound=bound)
+        return dataclasses.replace(blank, objective=None, violation=None)
+    row_count = problem.row_count if solution.duals is None else len(solution.duals)
+    if isinstance(solution, Grown):
+        row_count = max(row_count, solution.row_count)
+        if solution.priced is not None and np.size(solution.values) > problem.column_count:  # type: ignore[arg-type]
+            problem = with_columns(problem, solution.priced)
+    if solution.values is None:
+        return _rejected(solution, Fault("shape", -1, math.inf, "it has no values"))
+    rough = solution.status == "approximate"
+    values, violation, fault = check_point(problem, solution.values, row_count=row_count, snap=not rough)
+    if fault and (not rough or fault.kind in ("shape", "value")):
+        return _rejected(solution, fault)
+
+    objective = problem.objective.at(values)
+    checked = dataclasses.replace(solution, values=values, objective=objective, violation=violation)
+    if problem.integer.any():
+        checked.duals = checked.reduced_costs = None
+    checked.bound = _bound(problem, checked, values)
+    if rough:
+        return checked
+    allowed = allowed_gap(problem.objective, values, options.gap)
+    if checked.bound is not None:
+        room = (objective - checked.bound) * (-1 if problem.objective.maximize else 1)
+        if room < 0:
+            beaten = -room > allowed_gap(problem.objective, values, max(options.gap, FEASIBILITY))
+            checked.bound = None if beaten else objective
+    if checked.status == "optimal" and (checked.bound is None or abs(objective - checked.bound) > allowed):
+        checked.status = "feasible"
+        checked.notes = (*checked.notes, "No bound proves that this solution is optimal.")
+    return checked
+
+
+def check_point(problem: Problem, values: Floats, *, row_count: int = 0, snap: bool = True) -> Check:
+    """Checks bounds, integrality, rows and separators, with definitions recomputed.
+
+    A value may lie 1e-6 from a whole number, and 1e-6 outside a bound (relative to the bound, or to the
+    point's largest value up to 1). With `snap` it is first moved there, so that nothing can leak through a
+    large coefficient. Rows are judged by `broken_rows`. Separators are told to number rows from `row_count`.
+    """
+    point = np.array(values, np.float64)
+    if point.shape != (problem.column_count,):
+        message = f"it has {point.size:,} values for {problem.column_count:,} variables"
+        return Check(point, math.inf, Fault("shape", -1, math.inf, message))
+    for definition in problem.definitions:
+        point[definition.columns] = 0
+    if not (finite := np.isfinite(point)).all():
+        return Check(
+            point, math.inf, _column_fault(problem, "value", int(np.argmin(finite)), point, math.inf)
+        )
+    if snap:
+        nearest, allowed = _nearest(problem, point)
+        point = np.where(np.abs(point - nearest) <= allowed, nearest, point) + 0.0
+    for definition in problem.definitions:
+        point[definition.columns] = definition.evaluate(point)
+
+    fault = None
+    nearest, allowed = _nearest(problem, point)
+    # Crossed bounds leave no nearest value, so each side is measured too.
+    distance = np.maximum(np.abs(point - nearest), np.maximum(problem.lower - point, point - problem.upper))
+    violation = float(distance.max(initial=0))
+    if not (distance <= allowed).all():
+        column = int(np.argmax(np.where(distance <= allowed, 0, distance)))
+        below, above = problem.lower[column] - point[column], point[column] - problem.upper[column]
+        if max(below, above) > allowed[column]:
+            fault = _column_fault(
+                problem, "lower" if below > above else "upper", column, point, max(below, above)
+            )
+        else:
+            fault = _column_fault(problem, "integer", column, point, distance[column])
+
+    computed = ~problem.integer & (point != problem.lower) & (point != problem.upper)
+    broken, misses = broken_rows(Rows(problem.matrix, problem.row_lower, problem.row_upper), point, computed)
+    violation = max(violation, float(misses.max(initial=0)))
+    if len(broken) and not fault:
+        row = int(broken[np.argmax(misses[broken])])
+        message = f"{problem.row_name(row)} is violated by {misses[row]:.6g}"
+        fault = Fault("constraint", row, float(misses[row]), message, problem.constraint_at(row).span)
+    if fault and snap:
+        return Check(point, violation, fault)
+
+    row_count = max(row_count, problem.row_count)
+    for number, separator in enumerate(problem.separators):
+        if (rows := separator(Candidate(point, row_count))) is None:
+            continue
+        row_count += rows.matrix.height
+        broken, misses = broken_rows(rows, point, computed)
+        violation = max(violation, float(misses.max(initial=0)))
+        if len(broken) and not fault:
+            amount = float(misses[broken].max())
+            fault = Fault("separator", number, amount, f"a generated constraint is violated by {amount:.6g}")
+    return Check(point, violation, fault)
+
+
+def _nearest(problem: Problem, point: Floats) -> tuple[Floats, Floats]:
+    """The closest values that are whole where they must be and within bounds, and how far off they may be."""
+    inside = np.clip(point, problem.lower, problem.upper)
+    allowed = FEASIBILITY * np.maximum(np.abs(point), unit_of(point))
+    if not problem.integer.any():
+        return inside, allowed
+    return np.where(problem.integer, np.round(inside), inside), np.where(
+        problem.integer, FEASIBILITY, allowed
+    )
+
+
+def _column_fault(
+    problem: Problem,
+    kind: Literal["value", "lower", "upper", "integer"],
+    column: int,
+    point: Floats,
+    amount: float,
+) -> Fault:
+    reason = {
+        "value": "not a finite number",
+        "lower": f"{amount:.6g} below its lower bound",
+        "upper": f"{amount:.6g} above its upper bound",
+        "integer": "not a whole number",
+    }[kind]
+    message = f"{problem.column_name(column)} is {point[column]:.10g}, {reason}"
+    return Fault(kind, column, float(amount), message, problem.variable_at(column).span)
+
+
+def _bound(problem: Problem, solution: Solution, point: Floats) -> float | None:
+    objective = problem.objective
+    if objective.hessian is None and not problem.pricers:
+        if not objective.cost.any():
+            return objective.offset
+        if problem.is_plain and solution.duals is not None:
+            duals = np.asarray(solution.duals, np.float64)
+            if duals.shape == (problem.row_count,):
+                return dual_bound(problem, point, duals)
+    return float(solution.bound) if solution.bound is not None and math.isfinite(solution.bound) else None
+
+
+def _rejected(solution: Solution, fault: Fault) -> Rejected:
+    notes = (*solution.notes, f"The solution failed its check: {fault}.")
+    return Rejected("unknown", iterations=solution.iterations, notes=notes, fault=fault)
