@@ -6,7 +6,7 @@ A hidden column reads as what it stands for: a form such as `abs(x - 2)`, or a m
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -16,7 +16,7 @@ import numpy as np
 
 from lpdsl.core.arrays import Bools, Floats, Ints
 from lpdsl.core.linear import Linear
-from lpdsl.core.problem import Objective, Problem
+from lpdsl.core.problem import Declaration, Objective, Problem
 
 #: Stands for a column that a plugin added and did not name.
 _UNNAMED = "(internal term)"
@@ -86,22 +86,10 @@ def objective_text(problem: Problem, objective: Objective | None = None, width: 
     return _sum(terms, count, objective.offset, width)
 
 
-def named_columns(problem: Problem) -> Bools:
-    """The columns that are variables to the user: those declared, and those that stand for a block's."""
-    named = np.zeros(problem.column_count, bool)
-    for declaration in problem.variables:
-        named[declaration.slice] = not declaration.hidden
-    for _, port in _meanings(problem).ports:
-        named[port.columns] = True
-    return named
-
-
-def named_rows(problem: Problem) -> Bools:
-    """The rows that the user or a block declared."""
-    named = np.zeros(problem.row_count, bool)
-    for declaration in problem.constraints:
-        named[declaration.slice] = not declaration.hidden
-    return named
+def declared(declarations: Sequence[Declaration]) -> Bools:
+    """Which of these rows or columns the user or a block declared, so that they may be named."""
+    shown = np.array([not declaration.hidden for declaration in declarations], bool)
+    return np.repeat(shown, np.array([declaration.keys.size for declaration in declarations], int))
 
 
 def logical_rows(problem: Problem) -> Bools:

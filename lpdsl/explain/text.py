@@ -10,8 +10,9 @@ import numpy as np
 
 from lpdsl.core.arrays import Bools, Floats
 from lpdsl.core.errors import plural
+from lpdsl.core.labels import show_key
 from lpdsl.core.problem import Declaration, Problem
-from lpdsl.explain.algebra import column_text, named_columns, named_rows, number_text, row_text
+from lpdsl.explain.algebra import declared, number_text, row_text
 from lpdsl.explain.findings import Change, Conflict, Member, Relaxation, Runaway, Sensitivity
 
 #: Characters of one row's terms.
@@ -34,8 +35,7 @@ def conflict_lines(conflict: Conflict) -> list[str]:
         lines = [f"These {len(members):,} cannot all hold, but without any one of them the rest can:"]
     else:
         lines = [f"These {len(members):,} cannot all hold:"]
-    # Each row of an MPS file is in one declaration, so groups are few even there.
-    groups = [list(group) for _, group in groupby(members, lambda m: (m.kind, id(m.declaration)))]
+    groups = [list(group) for _, group in groupby(members, lambda m: (m.kind, m.declaration.name))]
     share = _WHOLE_CONFLICT
     while share > 1 and sum(min(len(group), share) for group in groups) > _WHOLE_CONFLICT:
         share -= 1
@@ -81,6 +81,10 @@ def change_text(problem: Problem, change: Change) -> str:
     if change.kind != "constraint":
         return f"{verb} the {_NOUNS[change.kind]} of {name} {step}, {move}"
     lower, upper = problem.row_lower[change.number], problem.row_upper[change.number]
+    if change.declaration.two_rows:
+        *key, side = change.declaration.keys.labels(np.array([change.number - change.declaration.start]))
+        index = show_key(tuple(labels.item(0) for labels in key))
+        return f"{verb} the {side[0]} limit of {change.declaration.name}{f'[{index}]' if key else ''} {step}"
     if lower != upper and math.isfinite(lower) and math.isfinite(upper):
         return f"{verb} the {'lower' if change.old == lower else 'upper'} limit of {name} {step}, {move}"
     if change.declaration.flipped:
@@ -92,14 +96,14 @@ def change_text(problem: Problem, change: Change) -> str:
 def runaway_lines(runaway: Runaway) -> list[str]:
     """The variables that run away, and which way."""
     problem, direction = runaway.problem, runaway.direction
-    columns = np.flatnonzero((direction != 0) & named_columns(problem))
+    columns = np.flatnonzero((direction != 0) & declared(problem.variables))
     if not len(columns):
         return list(runaway.notes)
     columns = columns[np.argsort(-np.abs(direction[columns]), kind="stable")]
     entries = []
     for column in columns[:_LISTED].tolist():
         way = "rises" if direction[column] > 0 else "falls"
-        step = f"{column_text(problem, column)} {way} by {number_text(abs(direction[column]), 6)}"
+        step = f"{problem.column_name(column)} {way} by {number_text(abs(direction[column]), 6)}"
         entries.append((_place(problem.variable_at(column)), step))
     if len(columns) > _LISTED:
         entries.append(("", f"... and {plural(len(columns) - _LISTED, 'more variable')}"))
@@ -128,11 +132,11 @@ def sensitivity_lines(report: Sensitivity, most: int | None = 40) -> list[str]:
         "cost from": report.cost_low,
         "cost to": report.cost_high,
     }
-    listed_rows = named_rows(problem) & ~np.isnan(report.slacks)
-    listed_columns = named_columns(problem) & ~np.isnan(report.values)
+    listed_rows = declared(problem.constraints) & ~np.isnan(report.slacks)
+    listed_columns = declared(problem.variables) & ~np.isnan(report.values)
     tables = [
         _table("constraint", problem.row_name, rows, listed_rows, report.duals, most),
-        _table("variable", lambda j: column_text(problem, j), columns, listed_columns, report.values, most),
+        _table("variable", problem.column_name, columns, listed_columns, report.values, most),
         list(report.notes),
     ]
     return [line for table in tables if table for line in ["", *table]][1:]

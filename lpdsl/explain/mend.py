@@ -1,0 +1,135 @@
+"""The smallest relaxation: the least total move of the constraints' limits that makes a model feasible.
+
+Each row `lower <= a @ x <= upper` becomes `lower <= a @ x + under - over <= upper`, and the sum of `under`
+and `over` is minimised. The changes are then read off the point that was found, so the point proves them.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from lpdsl.core.arrays import Bools, Floats
+from lpdsl.core.errors import ModelError
+from lpdsl.core.oracles import Columns, Rows
+from lpdsl.core.problem import Problem
+from lpdsl.core.solution import Options
+from lpdsl.core.sparse import Matrix
+from lpdsl.explain.algebra import declared, logical_rows
+from lpdsl.explain.findings import Change, Kind, Relaxation
+from lpdsl.explain.trials import attempt, budget, with_blocks, without_objective
+from lpdsl.solving.grow import with_columns
+from lpdsl.solving.tolerances import broken_rows
+from lpdsl.solving.verify import check_point
+
+#: Among equal totals, more of a resource is better advice than less demand, and either is better than
+#: unbalancing an equation or a row without a constant.
+_PREFERENCE = 1e-5
+#: The price of dropping a logical constraint, in units of the others' limits.
+_DROP = 1e4
+
+
+def smallest_relaxation(problem: Problem, options: Options) -> Relaxation:
+    """Changes that are checked to make `problem` feasible; none if none were found in time.
+
+    Bounds move only where they cross, and a logical constraint is dropped only where nothing else helps.
+    """
+    try:
+        problem = with_blocks(without_objective(problem))
+    except ModelError:
+        return Relaxation(problem)
+    options = budget(options, search=bool(problem.integer.any() or problem.definitions))
+    named, logical = declared(problem.constraints), logical_rows(problem)
+    solution, exact = attempt(_elastic(problem, named & ~logical), options)
+    if solution.status == "infeasible" and logical.any():
+        solution, exact = attempt(_elastic(problem, named), options)[0], False
+    if solution.values is None or solution.status not in ("optimal", "feasible"):
+        return Relaxation(problem)
+    point = solution.values[: problem.column_count].copy()
+    point[problem.integer] = np.round(point[problem.integer])
+    for definition in problem.definitions:
+        point[definition.columns] = definition.evaluate(point)
+    changes = _changes(problem, point)
+    if check_point(relaxed(problem, changes), point).fault:
+        return Relaxation(problem)
+    return Relaxation(problem, changes, exact and solution.status == "optimal")
+
+
+def relaxed(problem: Problem, changes: Sequence[Change]) -> Problem:
+    """The problem with these changes made."""
+    row_lower, row_upper = problem.row_lower.copy(), problem.row_upper.copy()
+    lower, upper = problem.lower.copy(), problem.upper.copy()
+    for kind, _, number, amount, old, new in changes:
+        if kind != "constraint":
+            (lower if kind == "lower" else upper)[number] = new
+        elif math.isinf(amount):
+            row_lower[number], row_upper[number] = -np.inf, np.inf
+        else:
+            for limits in (row_lower, row_upper):
+                if limits[number] == old:
+                    limits[number] = new
+    return problem.replace(row_lower=row_lower, row_upper=row_upper, lower=lower, upper=upper)
+
+
+def _elastic(problem: Problem, movable: Bools) -> Problem:
+    row_lower, row_upper = _uncrossed(problem.row_lower, problem.row_upper, np.zeros(problem.row_count, bool))
+    lower, upper = _uncrossed(problem.lower, problem.upper, problem.integer)
+    under, over = (
+        np.flatnonzero(movable & (row_lower > -np.inf)),
+        np.flatnonzero(movable & (row_upper < np.inf)),
+    )
+    rows, signs = np.concatenate([under, over]), np.repeat([1.0, -1.0], [len(under), len(over)])
+    cost = np.ones(len(rows))
+    # Unequal prices would only make a MIP's proof longer.
+    if not problem.integer.any() and not problem.definitions:
+        limits = np.concatenate([row_lower[under], row_upper[over]])
+        cost += _PREFERENCE * ((signs > 0) + 2 * (row_lower == row_upper)[rows] + 4 * (limits == 0))
+    cost[logical_rows(problem)[rows]] = _DROP
+    problem = problem.replace(row_lower=row_lower, row_upper=row_upper, lower=lower, upper=upper)
+    entries = Matrix(np.arange(len(rows) + 1), rows, signs, problem.row_count)
+    return with_columns(problem, Columns(entries, cost, np.zeros(len(rows)), np.full(len(rows), np.inf)))
+
+
+def _uncrossed(lower: Floats, upper: Floats, integer: Bools) -> tuple[Floats, Floats]:
+    """Limits that leave no room, replaced by the stretch on which they are missed by least."""
+    lower, upper = np.where(lower == np.inf, -np.inf, lower), np.where(upper == -np.inf, np.inf, upper)
+    least, most = np.minimum(lower, upper), np.maximum(lower, upper)
+    fractional = integer & (np.ceil(least - 1e-9) > most + 1e-9)
+    with np.errstate(invalid="ignore"):
+        nearest = np.round((least + most) / 2)
+    return np.where(fractional, nearest, least), np.where(fractional, nearest, most)
+
+
+def _changes(problem: Problem, point: Floats) -> list[Change]:
+    """The moves that bring each limit to where the point is."""
+    matrix, logical = problem.matrix, logical_rows(problem)
+    activities, broken = matrix @ point, np.zeros(problem.row_count, bool)
+    exact = np.zeros(problem.column_count, bool)
+    broken[broken_rows(Rows(matrix, problem.row_lower, problem.row_upper), point, exact)[0]] = True
+    broken &= declared(problem.constraints)
+    changes = []
+    for limits, side in ((problem.row_upper, 1.0), (problem.row_lower, -1.0)):
+        for row in np.flatnonzero(broken & (side * (activities - limits) > 0)).tolist():
+            declaration, old = problem.constraint_at(row), float(limits[row])
+            move = side * math.inf if logical[row] else _tidy(activities[row] - old)
+            new = move if math.isinf(move) else old + move
+            changes.append(
+                Change("constraint", declaration, row, -move if declaration.flipped else move, old, new)
+            )
+    bounds: list[tuple[Kind, Floats, float]] = [("upper", problem.upper, 1.0), ("lower", problem.lower, -1.0)]
+    crossed = declared(problem.variables) & (problem.integer | (problem.lower >= problem.upper))
+    for kind, limits, side in bounds:
+        for column in np.flatnonzero(crossed & (side * (point - limits) > 1e-9)).tolist():
+            old = float(limits[column])
+            move = _tidy(point[column] - old)
+            new = move if math.isinf(move) else old + move
+            changes.append(Change(kind, problem.variable_at(column), column, move, old, new))
+    return changes
+
+
+def _tidy(amount: float) -> float:
+    """25 for 24.9999999997."""
+    short = float(f"{amount:.8g}")
+    return short if abs(short - amount) <= 1e-9 * min(1.0, abs(amount)) else float(amount)

@@ -1,0 +1,87 @@
+"""The ranges over which an LP's optimal basis stays optimal."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lpdsl.core.arrays import Array, Bools, Floats
+from lpdsl.core.problem import Objective, Problem
+from lpdsl.core.solution import Options
+from lpdsl.explain.trials import loaded
+from lpdsl.solving.live import Basis, LiveSolver
+from lpdsl.solving.runner import Ending
+
+_AT_LOWER, _BASIC, _AT_UPPER = 0, 1, 2
+
+
+class Optimum(NamedTuple):
+    """Each array of ranges has two rows, the low ends and the high ends."""
+
+    values: Floats
+    duals: Floats
+    reduced_costs: Floats
+    #: The rows whose slack is basic. Their `limit_ranges` mean nothing.
+    idle: Bools
+    limit_ranges: Floats
+    cost_ranges: Floats
+
+    @classmethod
+    def without_ranges(
+        cls, problem: Problem, values: Floats, duals: Floats, reduced_costs: Floats
+    ) -> Optimum:
+        height, width = problem.matrix.shape
+        blank = np.full((2, height), np.nan), np.full((2, width), np.nan)
+        return cls(values, duals, reduced_costs, np.zeros(height, bool), *blank)
+
+
+def ranged(problem: Problem, point: Floats, options: Options) -> Optimum | None:
+    """An optimal corner of an LP, with its ranges. That is `point`, if it is one."""
+    live, activities = LiveSolver(problem, options), problem.matrix @ point
+    if problem.matrix.entries:
+        columns = _states(point, problem.lower, problem.upper)
+        live.set_basis(Basis(columns, _states(activities, problem.row_lower, problem.row_upper)))
+    if live.solve() != "optimal":
+        return None
+    optimum = Optimum.without_ranges(problem, live.values, live.duals, live.reduced_costs)
+    basic = np.zeros(problem.column_count, bool)
+    if not problem.matrix.entries:
+        optimum.idle[:] = True
+    else:
+        sense = -1.0 if problem.objective.maximize else 1.0
+        minimising = problem.replace(objective=Objective(sense * problem.objective.cost))
+        simplex, basis = loaded(minimising, options), live.get_basis()
+        if basis is None:
+            return None
+        simplex.set_basis(basis)
+        if simplex.run() != Ending.kOptimal or (basis := simplex.get_basis()) is None:
+            return None
+        ranging, (rows, units) = simplex.highs.getRanging()[1], simplex.scaling
+        if not ranging.valid:
+            return None
+        optimum.idle[:], basic = basis.rows == _BASIC, basis.columns == _BASIC
+        optimum.limit_ranges[:] = np.array([ranging.row_bound_dn.value_, ranging.row_bound_up.value_]) / rows
+        costs = np.array([ranging.col_cost_dn.value_, ranging.col_cost_up.value_])[:, : len(units)]
+        optimum.cost_ranges[:] = np.sort(sense * costs / (units * simplex.factor), axis=0)
+    _range_nonbasic(problem, optimum, basic)
+    return optimum
+
+
+def _states(values: Floats, lower: Floats, upper: Floats) -> Array:
+    near = 1e-9 * np.maximum(np.abs(values), min(1.0, np.abs(values).max(initial=0)))
+    return np.select([values <= lower + near, values >= upper - near], [_AT_LOWER, _AT_UPPER], _BASIC)
+
+
+def _range_nonbasic(problem: Problem, optimum: Optimum, basic: Bools) -> None:
+    """A variable leaves its bound only once its cost has moved by its reduced cost."""
+    cost, reduced = problem.objective.cost, optimum.reduced_costs
+    sizes = problem.matrix.with_values(np.abs(problem.matrix.values)).weighted(np.abs(optimum.duals))
+    reduced[basic | (np.abs(reduced) <= 1e-12 * sizes)] = 0
+    tipping = cost - reduced
+    can_rise, can_fall = optimum.values < problem.upper, optimum.values > problem.lower
+    cheaper, dearer = (can_fall, can_rise) if problem.objective.maximize else (can_rise, can_fall)
+    ends = np.array([np.where(cheaper, tipping, -np.inf), np.where(dearer, tipping, np.inf)])
+    outside = ~basic | (problem.lower == problem.upper)
+    optimum.cost_ranges[:, outside] = ends[:, outside]
+    optimum.cost_ranges[np.abs(optimum.cost_ranges) <= 1e-12 * (np.abs(cost) + sizes)] = 0

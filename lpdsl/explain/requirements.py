@@ -1,0 +1,113 @@
+"""Everything that a problem requires, as one list from which a conflict is chosen."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from lpdsl.core.arrays import Bools, Ints
+from lpdsl.core.problem import Problem
+from lpdsl.explain.algebra import declared
+from lpdsl.explain.findings import Kind, Member
+from lpdsl.explain.trials import without_objective
+from lpdsl.solving.grow import covering
+
+_COLUMN_KINDS: tuple[Kind, ...] = ("integer", "lower", "upper")
+
+
+class Requirements:
+    """Numbers the rows, then each column's integrality, then the lower bounds, then the upper bounds.
+
+    A selection is a mask over these numbers. What is hidden is background: always on, and never selected.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        limited = (problem.row_lower > -np.inf) | (problem.row_upper < np.inf)
+        present = np.concatenate([limited, problem.integer, problem.lower > -np.inf, problem.upper < np.inf])
+        named = np.concatenate([declared(problem.constraints), *[declared(problem.variables)] * 3])
+        self.all: Bools = present & named
+        self.background: Bools = present & ~named
+        #: The columns that stand for logic or another form beyond linear.
+        self.defined = np.zeros(problem.column_count, bool)
+        for definition in problem.definitions:
+            self.defined[definition.columns] = True
+
+    def parts(self, selection: Bools) -> list[Bools]:
+        """Views of a selection: its rows, integers, lower bounds and upper bounds."""
+        height, width = self.problem.matrix.shape
+        return np.split(selection, [height, height + width, height + 2 * width])
+
+    def nothing(self) -> Bools:
+        return np.zeros_like(self.all)
+
+    def families(self, selection: Bools) -> Iterator[Ints]:
+        """The selected requirements of each kind and declaration."""
+        problem = self.problem
+        height, width = problem.matrix.shape
+        spans = [(declaration.start, declaration.stop) for declaration in problem.constraints]
+        for first in range(height, len(selection), max(width, 1)):
+            spans += [(first + variable.start, first + variable.stop) for variable in problem.variables]
+        for start, stop in spans:
+            if len(family := np.flatnonzero(selection[start:stop])):
+                yield family + start
+
+    def members(self, selection: Bools) -> list[Member]:
+        problem, members = self.problem, []
+        height, width = problem.matrix.shape
+        for family in self.families(selection):
+            kind: Kind = "constraint"
+            if family[0] < height:
+                numbers, declaration = family, problem.constraint_at(int(family[0]))
+            else:
+                kind, numbers = _COLUMN_KINDS[(family[0] - height) // width], (family - height) % width
+                declaration = problem.variable_at(int(numbers[0]))
+            members += [Member(kind, declaration, number) for number in numbers.tolist()]
+        return members
+
+    def reached(self, rows: Bools) -> Bools:
+        """The columns that these rows mention, at first hand or through a form."""
+        matrix = self.problem.matrix
+        columns = np.zeros(matrix.width, bool)
+        columns[matrix.columns[np.repeat(rows, matrix.counts)]] = True
+        for definition in reversed(self.problem.definitions):
+            # Which argument belongs to which column is the form's own business, so this may say too many.
+            for argument in definition.arguments:
+                for terms in argument.terms:
+                    columns[terms.columns] = True
+        return columns
+
+    def pruned(self, selection: Bools) -> Bools:
+        """Without what it requires of variables that none of its rows mention."""
+        columns = self.reached(self.parts(selection | self.background)[0])
+        return selection & np.concatenate([np.ones(self.problem.row_count, bool), *[columns] * 3])
+
+    def problem_of(self, selection: Bools) -> Problem:
+        """The problem that has only these requirements and the background, and no objective."""
+        problem = self.problem
+        rows, integer, lower, upper = self.parts(selection | self.background)
+        kept = np.flatnonzero(rows)
+        columns = np.flatnonzero(self.reached(rows))
+        limits = np.where(lower, problem.lower, -np.inf), np.where(upper, problem.upper, np.inf)
+        matrix, row_limits = problem.matrix.take(kept), (problem.row_lower[kept], problem.row_upper[kept])
+        if problem.definitions:
+            return without_objective(problem).replace(
+                matrix=matrix,
+                row_lower=row_limits[0],
+                row_upper=row_limits[1],
+                constraints=covering((), "row", len(kept)),
+                lower=limits[0],
+                upper=limits[1],
+                integer=integer,
+            )
+        places = np.zeros(problem.column_count, np.int32)
+        places[columns] = np.arange(len(columns))
+        return Problem.from_arrays(
+            np.zeros(len(columns)),
+            matrix.renumbered(places, len(columns)),
+            *row_limits,
+            limits[0][columns],
+            limits[1][columns],
+            integer=integer[columns],
+        )

@@ -1,0 +1,88 @@
+"""The direction in which an unbounded model runs away.
+
+A step `d` can be repeated for ever if it never moves a row or a variable towards a finite limit, and a
+quadratic objective does not curve along it. Among the steps that gain 1, the one of least total size is a
+vertex, so it moves few variables. A feasible MIP runs away along the same directions as its relaxation.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lpdsl.core.arrays import Floats
+from lpdsl.core.errors import ModelError
+from lpdsl.core.problem import Objective, Problem
+from lpdsl.core.solution import Options
+from lpdsl.core.sparse import Matrix
+from lpdsl.explain.algebra import declared
+from lpdsl.explain.findings import Runaway
+from lpdsl.explain.trials import budget
+from lpdsl.solving.solve import solve_problem
+
+#: What is this small beside the terms that make it up is rounding.
+_ROUNDING = 1e-7
+
+
+def find_runaway(problem: Problem, options: Options) -> Runaway:
+    """A checked direction over the columns of `problem.whole()`, for the first objective that has one."""
+    options = budget(options, search=False)
+    try:
+        whole = problem.whole()
+    except ModelError as error:
+        return _not_found(problem, f"The direction cannot be worked out: {error.message}.")
+    objectives = [whole.objective, *whole.later_objectives]
+    for rank, objective in enumerate(objectives):
+        if objective.cost.any() and (step := _step(whole, objectives[: rank + 1], options)) is not None:
+            return Runaway(whole, step, objective, float(objective.cost @ step))
+    return _not_found(whole, f"No direction was found{' in time' if options.should_stop() else ''}.")
+
+
+def _not_found(problem: Problem, note: str) -> Runaway:
+    return Runaway(problem, np.zeros(problem.column_count), problem.objective, 0.0, (note,))
+
+
+def _step(problem: Problem, objectives: Sequence[Objective], options: Options) -> Floats | None:
+    """A step that improves the last of `objectives` and leaves the others as they are."""
+    width, goal = problem.column_count, objectives[-1]
+    gain = goal.cost / np.abs(goal.cost).max() * (1 if goal.maximize else -1)
+    level = [Matrix.of(objective.cost) for objective in objectives[:-1]]
+    level += [objective.hessian for objective in objectives if objective.hessian is not None]
+    matrix = Matrix.stack([problem.matrix, *level, Matrix.of(gain)], width)
+    held = np.zeros(sum(rows.height for rows in level))
+    lower = np.concatenate([np.where(problem.row_lower > -np.inf, 0, -np.inf), held, [1]])
+    upper = np.concatenate([np.where(problem.row_upper < np.inf, 0, np.inf), held, [np.inf]])
+
+    # One non-negative column for each way in which a variable is free to go.
+    rising, falling = np.flatnonzero(problem.upper == np.inf), np.flatnonzero(problem.lower == -np.inf)
+    columns, signs = np.concatenate([rising, falling]), np.repeat([1.0, -1.0], [len(rising), len(falling)])
+    ways = matrix.transposed().take(columns)
+    ways = ways.with_values(ways.values * np.repeat(signs, ways.counts)).transposed()
+    sizes = solve_problem(Problem.from_arrays(np.ones(len(columns)), ways, lower, upper, 0), options).values
+    if sizes is None:
+        return None
+    found = np.bincount(columns, signs * np.maximum(sizes, 0), width).astype(np.float64)
+    lower[-1] = 0
+    for step in (np.where(np.abs(found) > 1e-9 * np.abs(found).max(initial=0), found, 0), found):
+        moves, noise = (
+            matrix @ step,
+            _ROUNDING * matrix.row_sums(np.abs(matrix.values * step[matrix.columns])),
+        )
+        if moves[-1] > noise[-1] and (moves >= lower - noise).all() and (moves <= upper + noise).all():
+            return _in_round_steps(problem, step)
+    return None
+
+
+def _in_round_steps(problem: Problem, step: Floats) -> Floats:
+    """Scaled so that the smallest move is 1, or to whole numbers where integers move and that is simple."""
+    moving = (step != 0) & declared(problem.variables)
+    integers = moving & problem.integer
+    if not moving.any():
+        return step
+    step = step / np.abs(step[integers if integers.any() else moving]).min()
+    distinct = np.unique(np.abs(step[integers]))
+    for multiple in range(1, 1000):
+        if np.allclose(multiple * distinct, np.round(multiple * distinct), rtol=0, atol=1e-6):
+            return multiple * step
+    return step

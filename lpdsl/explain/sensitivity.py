@@ -1,0 +1,181 @@
+"""Sensitivity analysis: what each limit is worth, and how far limits and costs can move before that changes.
+
+The figures come from an optimal basis that is found afresh at the reported point, so they do not depend on
+the method that found the point.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from lpdsl.core.arrays import Bools, Floats
+from lpdsl.core.errors import ModelError
+from lpdsl.core.problem import Problem
+from lpdsl.core.solution import Options, Solution
+from lpdsl.explain.algebra import declared, logical_rows, number_text
+from lpdsl.explain.findings import Sensitivity
+from lpdsl.explain.ranging import Optimum, ranged
+from lpdsl.explain.trials import plain, with_blocks, within, without_objective
+from lpdsl.solving.solve import solve_problem
+
+#: Logic is written out for limits this many times wider, so that its big-Ms take no price from a real limit.
+_ROOM = 10.0
+
+
+def sensitivity(problem: Problem, solution: Solution, options: Options) -> Sensitivity:
+    """Prices and ranges for the rows and columns of `problem` and of its blocks.
+
+    With integers they are those of the problem with its integers fixed. A QP has prices but no ranges.
+    """
+    if solution.values is None:
+        raise ModelError("there is no solution to analyse")
+    options = within(options, math.inf)
+    try:
+        model = with_blocks(problem)
+    except ModelError as error:
+        return _as_solved(problem, solution, solution.values, f"There are no ranges: {error.message}.")
+    whole = _with_room(model).replace(later_objectives=(), start=None)
+    point = _completed(whole, _known(problem, model, solution, whole.column_count), options)
+    fixed = _fixed(whole, point, whole.integer).replace(integer=np.zeros(whole.column_count, bool))
+    curved = whole.objective.hessian is not None
+    optimum = _priced(fixed, options) if curved else ranged(fixed, point, options)
+    if optimum is None:
+        why = "in time" if options.should_stop() else "to take them from"
+        return _as_solved(
+            problem, solution, solution.values, f"There are no ranges: no optimum was found {why}."
+        )
+
+    notes = []
+    if whole.integer.any():
+        what = "integer variables" if (model.integer & declared(model.variables)).any() else "logical choices"
+        notes.append(f"Duals and ranges hold only while the {what} stay fixed at their present values.")
+        optimum.cost_ranges[:, whole.integer] = np.nan
+    if curved:
+        notes.append("With a quadratic objective, duals change with every move, so there are no ranges.")
+    if problem.later_objectives:
+        notes.append(f"Duals and ranges are those of the first objective, {problem.objective.name}, alone.")
+    best, reported = fixed.objective.at(optimum.values), fixed.objective.at(point)
+    if solution.status == "approximate" or not math.isclose(best, reported, rel_tol=1e-6, abs_tol=1e-7):
+        point = optimum.values
+        notes.append(f"The sensitivity figures are those of an exact optimum, {number_text(best, 9)}.")
+    elif not curved and not np.allclose(
+        *(x[: model.column_count] for x in (optimum.values, point)), 1e-6, 1e-6
+    ):
+        notes.append("Several solutions are optimal, and the cost ranges are those of another one.")
+    return _report(model, point, optimum)._replace(
+        integers_fixed=bool(whole.integer.any()), notes=tuple(notes)
+    )
+
+
+def _with_room(model: Problem) -> Problem:
+    """The plain problem, in which no row that stands for logic repeats a limit of the model."""
+    if not model.definitions:
+        return plain(model)
+    rows = declared(model.constraints) & ~logical_rows(model)
+    columns = declared(model.variables) & ~model.integer
+    sides = {
+        "row_lower": -1.0 * rows,
+        "row_upper": 1.0 * rows,
+        "lower": -1.0 * columns,
+        "upper": 1.0 * columns,
+    }
+    loose = {}
+    for name, ways in sides.items():
+        limits = getattr(model, name)
+        loose[name] = limits + ways * _ROOM * (1 + np.abs(np.where(np.isfinite(limits), limits, 0)))
+    try:
+        whole = plain(model.replace(**loose))
+    except ModelError:
+        return plain(model)
+    restored = {name: getattr(whole, name).copy() for name in sides}
+    for name, ways in sides.items():
+        moved = np.flatnonzero(ways)
+        restored[name][moved] = getattr(model, name)[moved]
+    return whole.replace(**restored)
+
+
+def _known(problem: Problem, model: Problem, solution: Solution, width: int) -> Floats:
+    """The solution's value for each declared column of the model and its blocks, and NaN for the rest."""
+    assert solution.values is not None
+    point = np.full(width, np.nan)
+    own = np.flatnonzero(declared(problem.variables))
+    point[own] = solution.values[own]
+    answers = {f"{block}.{name}": v for block, found in solution.blocks.items() for name, v in found.items()}
+    for variable in model.variables:
+        if not variable.hidden and (values := answers.get(variable.name)) is not None:
+            positions = values.index.locate(variable.keys)
+            point[variable.slice] = np.where(positions < 0, np.nan, values.at(np.maximum(positions, 0)))
+    return point
+
+
+def _completed(whole: Problem, point: Floats, options: Options) -> Floats:
+    """With the best values for the columns that the solution does not give."""
+    if not (unknown := np.isnan(point)).any():
+        return point
+    # An approximate point may fit only if its continuous variables can move.
+    for held in (~unknown, ~unknown & whole.integer):
+        rest = _fixed(whole, point, held)
+        found = solve_problem(without_objective(rest) if whole.objective.hessian else rest, options)
+        if found.values is not None:
+            return found.values
+    raise ModelError("the solution could not be extended to the whole formulation")
+
+
+def _fixed(problem: Problem, point: Floats, columns: Bools) -> Problem:
+    values = np.where(problem.integer, np.round(point), point)
+    return problem.replace(
+        lower=np.where(columns, values, problem.lower), upper=np.where(columns, values, problem.upper)
+    )
+
+
+def _priced(problem: Problem, options: Options) -> Optimum | None:
+    found = solve_problem(problem, options)
+    if found.values is None or found.duals is None:
+        return None
+    objective, values = problem.objective, found.values
+    slopes = objective.cost if objective.hessian is None else objective.cost + objective.hessian @ values
+    inside = (values > problem.lower + 1e-7) & (values < problem.upper - 1e-7)
+    reduced = np.where(inside, 0, slopes - problem.matrix.weighted(found.duals))
+    return Optimum.without_ranges(problem, values, found.duals, reduced)
+
+
+def _as_solved(problem: Problem, solution: Solution, point: Floats, note: str) -> Sensitivity:
+    """Only what the solution itself says."""
+    height, width = problem.matrix.shape
+    duals = np.full(height, np.nan) if solution.duals is None else solution.duals[:height]
+    reduced = np.full(width, np.nan) if solution.reduced_costs is None else solution.reduced_costs[:width]
+    return _report(problem, point, Optimum.without_ranges(problem, point[:width], duals, reduced))._replace(
+        notes=(note,)
+    )
+
+
+def _report(model: Problem, point: Floats, optimum: Optimum) -> Sensitivity:
+    height, width = model.matrix.shape
+    point = point[:width].copy()
+    for definition in model.definitions:
+        point[definition.columns] = definition.evaluate(point)
+    activities = model.matrix @ point
+    below, above = activities - model.row_lower, model.row_upper - activities
+    slacks = np.maximum(np.minimum(below, above), 0)
+    slacks[
+        slacks <= 1e-9 * model.matrix.row_sums(np.abs(model.matrix.values * point[model.matrix.columns]))
+    ] = 0
+    at_lower = below < above
+    limits = np.where(at_lower, model.row_lower, model.row_upper)
+
+    # A limit that does not bind can tighten as far as the activity, and loosen without end.
+    low, high = optimum.limit_ranges[:, :height]
+    equation = model.row_lower == model.row_upper
+    idle = optimum.idle[:height] | ((slacks > 0) & ~np.isnan(low))
+    reach = np.where(slacks > 0, activities, limits)
+    low = np.where(idle, np.where(at_lower & ~equation, -np.inf, reach), low)
+    high = np.where(idle, np.where(at_lower | equation, reach, np.inf), high)
+
+    duals = optimum.duals[:height].copy()
+    for declaration in model.constraints:
+        duals[declaration.slice] *= -1 if declaration.flipped else 1
+    of_rows = np.where(logical_rows(model), np.nan, [activities, slacks, duals + 0.0, limits, low, high])
+    of_columns = point, optimum.reduced_costs[:width], *optimum.cost_ranges[:, :width]
+    return Sensitivity(model, *of_rows, *of_columns)
