@@ -21,9 +21,11 @@ INTEGER = r"(?:0|-?[1-9][0-9]{0,17})"
 #: Spells a number, but is more likely to be a code: 007, 1E3, or more digits than an integer holds.
 CODE = r"(?:0[0-9]+|[0-9]+E[0-9]+|[0-9]{19,})"
 
+#: Stands for a formula that a workbook holds no result for.
+UNCALCULATED = "#UNCALCULATED!"
 SPREADSHEET_ERRORS = frozenset(
     {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!"}
-    | {"#NV", "#WERT!", "#BEZUG!", "#VALEUR!", "#N/D", "#N/B"}
+    | {"#NV", "#WERT!", "#BEZUG!", "#VALEUR!", "#N/D", "#N/B", UNCALCULATED}
 )
 TRUTHS = {"true": True, "false": False}
 
@@ -63,9 +65,10 @@ def tidy(cell: Any) -> Cell:
         if number != number:
             return None
         return int(number) if number.is_integer() and abs(number) < INTEGER_END else number
-    if isinstance(cell, datetime.datetime):
-        return cell.date() if cell.time() == datetime.time() else str(cell)
-    return cell if isinstance(cell, datetime.date) else str(cell)
+    if isinstance(cell, datetime.time):
+        return cell.isoformat().removesuffix(":00")
+    # A timestamp is text until `dates` has seen that its whole column is at midnight.
+    return cell if type(cell) is datetime.date else str(cell)
 
 
 def label_of(cell: Cell) -> Label:

@@ -13,7 +13,17 @@ from lpdsl.core.arrays import Array, Bools, Floats, Ints
 from lpdsl.core.errors import ModelError, Span
 from lpdsl.core.labels import INTEGER_END, TRUTH_BASE, Label, Words
 from lpdsl.core.table import Column, Kind
-from lpdsl.data.cells import SPREADSHEET_ERRORS, Cell, CellFault, is_code, is_truth, label_of, spelled, tidy
+from lpdsl.data.cells import (
+    SPREADSHEET_ERRORS,
+    UNCALCULATED,
+    Cell,
+    CellFault,
+    is_code,
+    is_truth,
+    label_of,
+    spelled,
+    tidy,
+)
 from lpdsl.data.dates import with_dates
 from lpdsl.data.numerals import Notation, numeral, read_numbers
 
@@ -65,12 +75,13 @@ class Cells(Column):
         advice = None
         if text.lower() in ("na", "n/a", "nan", "null", "none", "-", "–", "?"):
             advice = "leave the cell empty if it has no value"
-        elif text.startswith("="):
-            advice = "this formula was saved without its result; open the file in a spreadsheet and save it"
         return self.locate(row).fault(f'"{text}" is not a number', advice)
 
 
 def spreadsheet_error(place: Place, text: str) -> ModelError:
+    if text == UNCALCULATED:
+        advice = "open the workbook in a spreadsheet program and save it, so that its formulas are worked out"
+        return place.fault("a formula was saved without its result", advice)
     return place.fault(f"a cell holds the spreadsheet error {text}", "mend its formula, or empty the cell")
 
 
@@ -222,7 +233,11 @@ def _unique(array: Array) -> tuple[Sequence[Any], Ints]:
 def array_cells(array: Array, locate: Locator) -> Cells:
     """The cells of an array of any type and shape, last axis fastest."""
     if isinstance(array, np.ma.MaskedArray):
-        array = array.astype(float).filled(np.nan) if array.dtype.kind in "iuf" else np.array(array.tolist())
+        array = (
+            np.ma.filled(array.astype(float), np.nan)
+            if array.dtype.kind in "iuf"
+            else np.array(array.tolist())
+        )
     array = np.asarray(array)
     if array.dtype.kind in "bif" or (array.dtype.kind == "u" and array.max(initial=0) < INTEGER_END):
         return ArrayCells(array, locate)

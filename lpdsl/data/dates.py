@@ -29,6 +29,10 @@ _COULD_BE_DATE = re.compile(
 )
 
 
+_ISO = re.compile(r"\d{4}-\d\d-\d\d")
+_TIMESTAMP = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}[ T]\d\d?:\d\d")
+
+
 class _Spelling(NamedTuple):
     year: int
     month: int
@@ -71,14 +75,20 @@ def _orders(spellings: Iterable[_Spelling | None]) -> set[bool]:
 def with_dates(labels: Sequence[Label], filled: int, notation: Notation) -> Sequence[Label]:
     """The labels of one column, with dates for the texts that spell them, if most of the column does.
 
-    A part number such as 10-11-2020 among other part numbers stays text.
+    A part number such as 10-11-2020 among other part numbers stays text. So does midnight in a column of
+    timestamps.
     """
     spellings = list(map(_spelling, labels))
     if not any(spellings):
         return labels
+    if any(
+        not s and isinstance(t, str) and _TIMESTAMP.match(t) for t, s in zip(labels, spellings, strict=True)
+    ):
+        return labels
     real = sum(1 for s in spellings if s and (_date(s, True) or _date(s, False)))
     if 2 * (real + sum(isinstance(label, datetime.date) for label in labels)) < filled:
-        return labels
+        spellings = [s if s and _ISO.match(t) else None for t, s in zip(labels, spellings, strict=True)]
+        spellings = [s if s and _date(s, True) else None for s in spellings]
     orders = _orders(spellings)
     if not orders and any(s and s.either_way for s in spellings):
         orders = _orders(map(_spelling, notation.sample))

@@ -11,6 +11,8 @@ from lpdsl.data.columns import Cells, Locator, Place
 class Layout(NamedTuple):
     """What the reader of a source expects of it, which helps to tell a header from a title."""
 
+    #: The declaration's name.
+    name: str = ""
     #: The headings of key columns.
     keys: Sequence[str] = ()
     #: For a param, the number of labels in a key.

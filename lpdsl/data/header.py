@@ -13,7 +13,7 @@ import polars as pl
 from lpdsl.core.arrays import Ints
 from lpdsl.core.errors import ModelError
 from lpdsl.core.table import heading_key
-from lpdsl.data.cells import tidy_text
+from lpdsl.data.cells import UNCALCULATED, tidy_text
 from lpdsl.data.columns import Cells, Locator, Place
 from lpdsl.data.grid import Grid, Layout, column_name
 from lpdsl.data.numerals import Notation, numeral
@@ -145,10 +145,10 @@ def _guess_header(head: dict[int, Row], layout: Layout) -> int:
     corner = max(1, (layout.width or 0) - 1) if len(usual) > 1 else 0
     for position, row in enumerate(rows):
         below = rows[position + 1 :]
-        if not below or not all(row[n] for n in usual[corner:]):
-            # A header with a gap is still all text, and fuller than a title.
-            if below and not (_is_all_text(row) and _count(row) > max(2, len(usual) / 2)):
-                continue
+        spans = all(row[n] for n in usual[corner:])
+        # A header with a gap is still all text, and fuller than a title.
+        if not spans and not (_is_all_text(row) and _count(row) > max(2, len(usual) / 2)):
+            continue
         if len(usual) < 2 and below and numbers[position + 1] > numbers[position] + 1 and len(below) > 1:
             continue
         if not _is_preamble(numbers[position:], rows[position:]):
@@ -188,7 +188,7 @@ def _refuse_totals(grid: Grid) -> None:
     if texts[first].rstrip(":").casefold() not in _TOTALS:
         return
     sums = [column for column, text in zip(grid.columns, texts, strict=True) if numeral(text)]
-    if any(text.upper().startswith("=SU") for text in texts) or any(map(_adds_up, sums)):
+    if UNCALCULATED in texts or any(map(_adds_up, sums)):
         advice = "delete the row; if it is data, give it another name"
         raise (
             grid.columns[first]

@@ -19,7 +19,7 @@ class _Row:
     def __init__(self, line: Span, width: int | None) -> None:
         self.line = line
         self.indent, *pieces = _BAR.split(line.text)
-        # A comment may hold bars itself, so one begins at the first cell past the header's that starts with #.
+        # A comment may hold bars itself, so it begins at the first cell past the header's that starts with #.
         for number in range(len(pieces) - 1 if width is None else width, len(pieces)):
             if pieces[number].lstrip().startswith("#"):
                 pieces[number:] = [""]

@@ -29,10 +29,6 @@ def is_collection(value: Any) -> bool:
     )
 
 
-def data_source(name: str) -> str:
-    return f"the data for `{name}`"
-
-
 def sequence_cells(values: Any, locate: Locator) -> Cells:
     """One column from a list, an array or a series."""
     if is_a(values, "polars", "Series"):
@@ -116,8 +112,7 @@ def is_frame(value: Any) -> bool:
     )
 
 
-def object_grid(name: str, data: Any, layout: Layout) -> Grid:
-    source = data_source(name)
+def object_grid(source: str, data: Any, layout: Layout) -> Grid:
     if isinstance(data, Index | Values):
         index = data if isinstance(data, Index) else data.index
         headings = list(layout.keys if len(layout.keys) == index.width else index.names)
@@ -167,7 +162,8 @@ def columns_grid(source: str, named: Iterable[tuple[Any, Any]], noun: str = "row
         headings.append(heading)
         columns.append(sequence_cells(values, numbered_rows(source, heading, noun)))
         if columns[-1].size != columns[0].size:
-            sizes = f'"{headings[0]}" has {plural(columns[0].size, "value")} and "{heading}" has {columns[-1].size:,}'
+            first = plural(columns[0].size, "value")
+            sizes = f'"{headings[0]}" has {first} and "{heading}" has {columns[-1].size:,}'
             raise ModelError(f"the columns of {source} differ in length: {sizes}")
     return _grid(source, headings, columns)
 

@@ -12,32 +12,31 @@ from lpdsl.core.errors import ModelError, plural
 from lpdsl.core.index import Index
 from lpdsl.core.labels import Words, show_key
 from lpdsl.core.lookup import Lookup
-from lpdsl.core.table import Column
+from lpdsl.core.table import Column, heading_key
 from lpdsl.core.values import Values
 from lpdsl.data.columns import Cells, PickedCells, Place, array_cells, filled_cells, list_cells, text_cells
 from lpdsl.data.grid import Grid, Layout, numbered_rows
 from lpdsl.data.keys import Members, distinct_keys
 from lpdsl.data.numerals import Notation, numeral
 from lpdsl.data.objects import (
-    data_source,
     index_cells,
     is_a,
     is_collection,
-    is_frame,
     key_cells,
     level_cells,
     sequence_cells,
 )
-from lpdsl.data.sources import is_written, open_grid
+from lpdsl.data.sources import is_tabular, open_grid, resolve
 
 _DASHES = ("-", "–", "—")
 
 
 def load_param(name: str, source: Any, index: Index, words: Words) -> Column:
     """One cell for each position of `index`. Keys that the source lacks are empty cells."""
-    param, origin = _Param(name, index.using(words)), data_source(name)
-    if is_written(source) or is_frame(source):
-        return param.from_grid(open_grid(name, source, Layout(width=index.width)))
+    param = _Param(name, index.using(words))
+    source, origin = resolve(name, source)
+    if is_tabular(source):
+        return param.from_grid(open_grid(origin, source, Layout(name, width=index.width)))
     if isinstance(source, Values):
         values = array_cells(source.to_numpy(), lambda row: Place(origin, source.index.member(name, row)))
         return (
@@ -192,6 +191,13 @@ class _Param:
         if is_long and (width == 1 or self.index.factors[-1].width > 1):
             self._require_header(grid)
             return self.from_rows(grid.columns[:-1], grid.columns[-1], grid.source)
+        named = [
+            n
+            for n, heading in enumerate(grid.headings)
+            if n and heading_key(heading) == heading_key(self.name)
+        ]
+        if width == 1 and len(named) == 1:
+            return self.from_rows(grid.columns[:1], grid.columns[named[0]], grid.source)
         advice = f"long-form data belongs in a table: `table {self.name}[key, ...] = ...`"
         if width == 1 or len(grid.columns) < width:
             wanted = "two columns, key and value" if width == 1 else f"at least {width} columns"
@@ -224,7 +230,7 @@ class _Param:
         keys = [*grid.columns[:down], across]
         if down == 1 and advice is None and self._is_transposed(keys):
             advice = "the matrix looks transposed: the last index runs across the header"
-        codes = []
+        codes: list[Ints] = []
         for part, column in reversed(list(enumerate(keys))):
             members, whole = self.members(part)
             codes.insert(

@@ -76,7 +76,7 @@ class TextCells(Cells):
 
     @cached_property
     def _plain(self) -> tuple[pl.Series, str, pl.Series]:
-        """The trimmed cells, the decimal mark tried on them, and their values: null where they are not plain."""
+        """The trimmed cells, the decimal mark tried on them, and the values of those that are plain."""
         texts = self._series
         mark = "," if texts.head(_GLANCE).str.contains(r"^[^.]*,").any() else "."
         if (

@@ -16,14 +16,15 @@ from lpdsl.core.values import Values
 from lpdsl.data.columns import Cells, KeyCells, Place
 from lpdsl.data.grid import Grid, Layout
 from lpdsl.data.keys import Members, distinct_keys, key_codes
-from lpdsl.data.objects import data_source, is_a, is_collection, is_frame, member_cells
-from lpdsl.data.sources import FileSource, is_written, open_grid
+from lpdsl.data.objects import is_a, is_collection, member_cells
+from lpdsl.data.sources import FileSource, is_tabular, is_written, open_grid, resolve
 
 
 def load_table(name: str, source: Any, keys: Sequence[tuple[str, Index | None]], words: Words) -> Table:
     """A table with these key columns, each checked against its set if it has one."""
     names = [key for key, _ in keys]
-    grid = open_grid(name, source, Layout(names))
+    source, origin = resolve(name, source)
+    grid = open_grid(origin, source, Layout(name, names))
     default_index = is_a(getattr(source, "index", None), "pandas", "RangeIndex")
     grid = grid if default_index else _with_row_labels(grid, names)
     cells = _by_heading(grid)
@@ -59,11 +60,12 @@ def load_set(name: str, source: Any, words: Words) -> Index:
     if isinstance(source, Index | Table | Values):
         return (source if isinstance(source, Index) else source.index).using(words)
     names: Sequence[str] = ()
-    if is_written(source) or is_frame(source):
-        grid = open_grid(name, source, Layout())
+    source, origin = resolve(name, source)
+    if is_tabular(source):
+        grid = open_grid(origin, source, Layout(name))
         columns, names = grid.columns, [heading_key(heading) for heading in grid.headings]
     elif is_collection(source):
-        columns = member_cells(data_source(name), source)
+        columns = member_cells(origin, source)
     else:
         raise ModelError(f"`{name}` is a set, so its data must be a list of labels or tuples, not {source!r}")
     if not columns:
