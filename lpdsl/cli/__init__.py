@@ -5,17 +5,14 @@ from __future__ import annotations
 import click
 
 import lpdsl
+from lpdsl.cli import examples, model, plugins, solve
 from lpdsl.cli.app import App
-from lpdsl.cli.examples import examples
-from lpdsl.cli.model import check, export, show
-from lpdsl.cli.plugins import plugins
-from lpdsl.cli.solve import solve
 
 
 @click.group(
     "lpdsl",
     cls=App,
-    commands=[solve, check, show, export, examples, plugins],
+    commands=[solve.solve, model.check, model.show, model.export, examples.examples, plugins.plugins],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Plugins add more commands; `lpdsl plugins` lists them.",
 )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import gc
+import os
 from typing import Any
 
 import click
@@ -14,6 +16,18 @@ INTERRUPTED = 130
 
 
 class App(click.Group):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Runs as a whole process, in which these three settings save a third of a small solve's time."""
+        # By default, NumPy's idle BLAS threads spin for a tenth of a second from the moment it is imported.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+        # Importing makes many objects and no garbage.
+        gc.set_threshold(200_000)
+        try:
+            return self.main(*args, **kwargs)
+        finally:
+            # Python would search them all once more as it exits.
+            gc.freeze()
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 

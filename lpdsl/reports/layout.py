@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -24,6 +25,8 @@ def printable(text: str) -> str:
 
 def number(value: float, digits: int = 6) -> str:
     """A number to `digits` significant digits, but with no exponent where a person would write none."""
+    if math.isnan(value):
+        return "undefined"
     if 10 ** (digits - 2) <= abs(value) < 1e15:
         return f"{value:.2f}".rstrip("0").rstrip(".")
     return f"{value + 0.0:.{digits}g}"
