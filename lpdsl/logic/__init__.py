@@ -1,0 +1,11 @@
+"""Forms beyond linear: what each means, and how it is written exactly as rows. One form to a file."""
+
+from lpdsl.logic.different import AllDifferent
+from lpdsl.logic.extremum import Extremum
+from lpdsl.logic.indicator import Indicator
+from lpdsl.logic.junction import Junction
+from lpdsl.logic.lowering import lower
+from lpdsl.logic.piecewise import Piecewise
+from lpdsl.logic.product import Product
+
+__all__ = ["AllDifferent", "Extremum", "Indicator", "Junction", "Piecewise", "Product", "lower"]

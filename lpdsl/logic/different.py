@@ -1,0 +1,97 @@
+"""`alldifferent` of integers.
+
+Where it must hold and the values are few, each value is taken at most once:  Σ b[i, k] <= 1, with b[i, k] the
+binary for item i having value k. Elsewhere it is `a[i] != a[j]` for every pair.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lpdsl.core.arrays import Bools, Floats, Ints, runs
+from lpdsl.core.errors import ModelError
+from lpdsl.core.limits import check_size
+from lpdsl.core.linear import Linear
+from lpdsl.core.lookup import Lookup
+from lpdsl.logic import unary
+from lpdsl.logic.box import Box, collected, matrix_of
+from lpdsl.logic.form import Grouped, Limited, Show
+from lpdsl.logic.indicator import inside, outside
+from lpdsl.logic.rewriting import Rewriting
+
+
+class AllDifferent(Grouped):
+    is_truth = True
+
+    def evaluate(self, point: Floats) -> Floats:
+        values = self.items.at(point)
+        order = np.lexsort([values, self.groups])
+        repeats = (np.diff(values[order]) < 1e-7) & (np.diff(self.groups) == 0)
+        return 1.0 * (np.bincount(self.groups[1:][repeats], minlength=self.size) == 0)
+
+    def text(self, position: int, show: Show) -> str:
+        return f"alldifferent({self.listed(position, show)})"
+
+    def bounds(self, box: Box) -> tuple[Floats, Floats, Bools]:
+        return np.zeros(self.size), np.ones(self.size), np.ones(self.size, bool)
+
+    def write(self, rewriting: Rewriting) -> None:
+        down, up = rewriting.down[self.columns], rewriting.up[self.columns]
+        if not rewriting.declared.steps(self.items)[up[self.groups]].all():
+            raise ModelError("`alldifferent` needs integers", self.span, "declare its variables `integer`")
+        least, most = rewriting.tight.range(self.items)
+        few = rewriting.declared.is_whole(self.items) & (most - least < 4 * self.counts[self.groups] + 20)
+        required = rewriting.known[self.columns] == 1
+        assigned = required & (self.greatest(1.0 - few, 0) == 0)
+        rewriting.replace(self.columns[required], Linear(int(required.sum()), (), np.ones(1)))
+        self._assign(rewriting, np.flatnonzero(assigned[self.groups]))
+
+        own = Linear.of_columns(self.columns)
+        owners, equal = self._pairs(up & ~assigned)
+        outside(rewriting, own.take(owners), equal, required[owners])
+        down &= ~required
+        owners, equal = self._pairs(down)
+        repeats = rewriting.binaries(len(owners))
+        inside(rewriting, repeats, equal)
+        rewriting.add_rows((own + repeats.summed(owners, self.size)).take(np.flatnonzero(down)), lower=1)
+
+    def _pairs(self, chosen: Bools) -> tuple[Ints, Limited]:
+        """For each pair of items in the chosen groups, its group and the relation that they are equal."""
+        rows = np.flatnonzero(chosen[self.groups])
+        later = self.starts[self.groups[rows] + 1] - rows - 1
+        check_size(later.sum(), "this `alldifferent`", self.span, "pairs")
+        firsts, seconds = np.repeat(rows, later), runs(rows + 1, later)
+        differences = collected(self.items.take(firsts) - self.items.take(seconds))
+        return self.groups[firsts], Limited(differences, 0.0, 0.0)
+
+    def _assign(self, rewriting: Rewriting, rows: Ints) -> None:
+        if not len(rows):
+            return
+        items = self.items.take(rows)
+        matrix = matrix_of(items)
+        # An item `k·x + c` uses the binaries of x; any other gets an integer of its own.
+        lone = (matrix.counts == 1) & (matrix.row_sums(1.0 * rewriting.integer[matrix.columns]) == 1)
+        others = np.flatnonzero(~lone)
+        least, most = rewriting.tight.range(items.take(others))
+        integers = rewriting.new_columns(
+            np.ceil(least - 1e-6), np.floor(most + 1e-6), len(others), integer=True
+        )
+        rewriting.add_rows(items.take(others) - Linear.of_columns(integers), 0, 0)
+        columns, weights, shifts = np.empty(len(rows), np.int64), np.ones(len(rows)), items.constants * lone
+        entries = matrix.starts[:-1][lone]
+        columns[others], columns[lone], weights[lone] = (
+            integers,
+            matrix.columns[entries],
+            matrix.values[entries],
+        )
+
+        unary.encode(rewriting, columns)
+        counts = rewriting.value_count[columns]
+        owners, steps = np.repeat(np.arange(len(rows)), counts), runs(np.zeros_like(counts), counts)
+        values = np.rint(weights[owners] * (rewriting.first_value[columns][owners] + steps) + shifts[owners])
+        groups = self.groups[rows][owners]
+        firsts, places = Lookup([groups, values.astype(np.int64)]).groups()
+        taken = Linear.of_columns(rewriting.selectors[columns][owners] + steps).summed(places, len(firsts))
+        # With as many values as items, each is taken exactly once, which is tighter.
+        exhausted = np.bincount(groups[firsts], minlength=self.size) == self.counts
+        rewriting.add_rows(taken, np.where(exhausted[groups[firsts]], 1, -np.inf), 1)

@@ -1,0 +1,110 @@
+"""`max`, `min` and `abs`:  t = max(a[1], ..., a[n]),  with min(a) = -max(-a) and abs(e) = max(e, -e).
+
+Pressed down, t >= a[i] for each i is enough, and the model stays an LP. For two items the simplex method
+does better with one equation: a - b = p - n with p, n >= 0, and t = λ(a + n) + (1 - λ)(b + p).
+
+Pressed up, binaries choose an item:  Σ z[i] = 1  and  t <= a[i] + M[i]·(1 - z[i]),  where M[i] is the most
+by which another item can exceed a[i].
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lpdsl.core.arrays import Bools, Floats, Ints
+from lpdsl.core.errors import Span
+from lpdsl.core.linear import ONE, Linear
+from lpdsl.logic.box import Box, collected, matrix_of
+from lpdsl.logic.form import Grouped, Limited, Show, complement
+from lpdsl.logic.rewriting import Rewriting
+
+
+class Extremum(Grouped):
+    def __init__(self, columns: Ints, span: Span, items: Linear, groups: Ints, word: str) -> None:
+        super().__init__(columns, span, items, groups)
+        self.word = word
+        self.sign = -ONE if word == "min" else ONE
+
+    def evaluate(self, point: Floats) -> Floats:
+        return self.sign * self.greatest(self.sign * self.items.at(point))
+
+    def text(self, position: int, show: Show) -> str:
+        inner = show(self.items, 2 * position) if self.word == "abs" else self.listed(position, show)
+        return f"{self.word}({inner})"
+
+    def bounds(self, box: Box) -> tuple[Floats, Floats, Bools]:
+        least, most = (self.greatest(end) for end in box.range(self.items.times(self.sign)))
+        whole = self.greatest(1.0 - box.is_whole(self.items)) == 0
+        if self.word == "min":
+            return -most, -least, whole
+        return np.maximum(least, 0) if self.word == "abs" else least, most, whole
+
+    def _excess(self, rows: Ints) -> Linear:
+        """How far the greatest lies above each of these items."""
+        return (Linear.of_columns(self.columns[self.groups[rows]]) - self.items.take(rows)).times(self.sign)
+
+    def prepare(self, rewriting: Rewriting) -> list[Limited]:
+        return [Limited(self._excess(np.flatnonzero(np.isfinite(self.items.constants))), 0.0, np.inf)]
+
+    def write(self, rewriting: Rewriting) -> None:
+        down, up = rewriting.down[self.columns], rewriting.up[self.columns]
+        if self.word == "min":
+            down, up = up, down
+        finite = np.isfinite(self.items.constants)
+        simple = self.greatest(1.0 * (rewriting.mentions_forms(self.items) | ~finite)) == 0
+        split = down & ~up & simple & (self.counts == 2) & (rewriting.uses[self.columns] == 1)
+        self._split(rewriting, np.flatnonzero(split))
+        rewriting.add_rows(self._excess(np.flatnonzero((down & ~split)[self.groups] & finite)), lower=0)
+        if up.any():
+            self._choose(rewriting, up)
+
+    def _split(self, rewriting: Rewriting, positions: Ints) -> None:
+        a, b = (self.items.take(self.starts[positions] + side).times(self.sign) for side in (0, 1))
+        a_size, b_size = (matrix.row_sums(np.abs(matrix.values)) for matrix in (matrix_of(a), matrix_of(b)))
+        # With these shares the items' own terms cancel from t whenever one is a multiple of the other.
+        total = np.where(a_size + b_size > 0, a_size + b_size, 1)
+        a_share, b_share = np.where(a_size + b_size > 0, b_size / total, 1), a_size / total
+        over, under = (Linear.of_columns(rewriting.new_columns(0, np.inf, len(positions))) for _ in range(2))
+        unit = np.where(self.word == "abs", 0.5, 1.0) * ONE
+        rewriting.add_rows((a - b).times(unit) - over + under, 0, 0)
+        mean = collected(a.times(a_share) + b.times(b_share))
+        value = mean + under.times(a_share / unit) + over.times(b_share / unit)
+        rewriting.define_as(self.columns[positions], value.times(self.sign))
+
+    def _leaders(self, values: Floats) -> Bools:
+        """One item with the greatest value in each group."""
+        tops = np.flatnonzero(values == self.greatest(values)[self.groups])
+        leaders = np.zeros(len(values), bool)
+        leaders[tops[np.diff(self.groups[tops], prepend=-1) != 0]] = True
+        return leaders
+
+    def _choose(self, rewriting: Rewriting, up: Bools) -> None:
+        items, groups = self.items.times(self.sign), self.groups
+        least, most = rewriting.tight.range(items)
+        # An item that can never exceed another is not worth choosing.
+        candidate = up[groups] & (self._leaders(least) | (most > self.greatest(least)[groups]))
+        counts = np.bincount(groups[candidate], minlength=self.size)[groups]
+        rewriting.add_rows(self._excess(np.flatnonzero(candidate & (counts == 1))), upper=0)
+
+        for rows in (np.flatnonzero(candidate & (counts == 2)), np.flatnonzero(candidate & (counts > 2))):
+            if not len(rows):
+                continue
+            if counts[rows[0]] == 2:
+                first = rewriting.binaries(len(rows) // 2)
+                chosen = Linear.interleaved([first, complement(first)])
+                others = rows[np.arange(len(rows)) ^ 1]
+                room = rewriting.most_of(collected(items.take(others) - items.take(rows)))
+            else:
+                chosen = rewriting.binaries(len(rows))
+                owners = np.unique(groups[rows], return_inverse=True)[1]
+                rewriting.add_rows(chosen.summed(owners, int(owners[-1]) + 1), 1, 1)
+                highs = np.full(len(groups), -np.inf)
+                highs[rows] = rewriting.most_of(items.take(rows))
+                leaders = self._leaders(highs)
+                rivals = np.where(
+                    leaders,
+                    self.greatest(np.where(leaders, -np.inf, highs))[groups],
+                    self.greatest(highs)[groups],
+                )
+                room = rivals[rows] + rewriting.most_of(-items.take(rows))
+            rewriting.add_rows(self._excess(rows) - complement(chosen).times(np.maximum(room, 0)), upper=0)

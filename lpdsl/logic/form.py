@@ -1,0 +1,110 @@
+"""What all forms share."""
+
+from __future__ import annotations
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeAlias
+
+import numpy as np
+
+from lpdsl.core.arrays import Bools, Floats, Ints, offsets, stable_order
+from lpdsl.core.errors import Span
+from lpdsl.core.linear import ONE, Linear
+from lpdsl.logic.box import Box, collected
+
+if TYPE_CHECKING:
+    from lpdsl.logic.rewriting import Rewriting
+
+#: Gives one row of an argument as text.
+Show: TypeAlias = Callable[[Linear, int], str]
+
+#: How far a solver's answer may miss a relation and still be counted as meeting it.
+TOLERANCE = 1e-6
+UNKNOWN = -1
+
+
+class Limited(NamedTuple):
+    """`lower <= body <= upper`; a single limit serves for all rows."""
+
+    body: Linear
+    lower: Floats | float
+    upper: Floats | float
+
+
+class Form(ABC):
+    """Hidden columns that are a function of earlier columns."""
+
+    is_truth = False
+
+    def __init__(self, columns: Ints, span: Span, arguments: Sequence[Linear]) -> None:
+        self.columns = columns
+        self.span = span
+        self.arguments = [collected(argument) for argument in arguments]
+
+    @property
+    def size(self) -> int:
+        return len(self.columns)
+
+    def renumbered(self, columns: Ints) -> Self:
+        moved = copy.copy(self)
+        moved.columns = columns[self.columns]
+        moved.arguments = [argument.renumbered(columns) for argument in self.arguments]
+        return moved
+
+    def rows_of(self, position: int) -> Ints:
+        """The rows of the arguments that one column depends on."""
+        return np.array([position])
+
+    @abstractmethod
+    def evaluate(self, point: Floats) -> Floats: ...
+
+    @abstractmethod
+    def text(self, position: int, show: Show) -> str:
+        """One column's meaning, as a model would write it."""
+
+    @abstractmethod
+    def bounds(self, box: Box) -> tuple[Floats, Floats, Bools]:
+        """The least and greatest value of each column, and whether it is always whole."""
+
+    def prepare(self, rewriting: Rewriting) -> list[Limited]:
+        """Passes on what is known to hold, from later forms to earlier. Gives rows that must hold."""
+        return []
+
+    @abstractmethod
+    def write(self, rewriting: Rewriting) -> None:
+        """Adds the rows that keep each column from moving past its true value in the way that it is pressed."""
+
+
+class Grouped(Form):
+    """A form of several items: those of column `k` are rows `starts[k]` to `starts[k + 1]` of the argument."""
+
+    def __init__(self, columns: Ints, span: Span, items: Linear, groups: Ints) -> None:
+        order = stable_order(groups)
+        super().__init__(columns, span, [items.take(order)])
+        self.groups = groups[order]
+        self.counts = np.bincount(groups, minlength=len(columns))
+        self.starts = offsets(self.counts)
+
+    @property
+    def items(self) -> Linear:
+        return self.arguments[0]
+
+    def rows_of(self, position: int) -> Ints:
+        return np.arange(self.starts[position], self.starts[position + 1])
+
+    def greatest(self, values: Floats, empty: float = -np.inf) -> Floats:
+        result = np.full(self.size, empty)
+        np.maximum.at(result, self.groups, values)
+        return result
+
+    def listed(self, position: int, show: Show, separator: str = ", ") -> str:
+        rows = self.rows_of(position).tolist()
+        return separator.join([show(self.items, row) for row in rows[:12]] + ["..."] * (len(rows) > 12))
+
+
+def complement(literals: Linear, where: Bools | bool = True) -> Linear:
+    """`1 - literal`, in the rows where `where` holds."""
+    flips = ONE * where
+    return literals.times(1 - 2 * flips).plus(flips)

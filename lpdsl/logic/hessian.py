@@ -1,0 +1,47 @@
+"""Weighted products as a quadratic objective:
+
+Σ w[i]·(A[i]·x + a[i])·(B[i]·x + b[i])  =  ½ xᵀ(AᵀWB + BᵀWA)x + (AᵀWb + BᵀWa)·x + aᵀWb.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lpdsl.core.arrays import Floats
+from lpdsl.core.linear import Linear
+from lpdsl.core.problem import Objective
+from lpdsl.core.sparse import Matrix
+from lpdsl.logic.box import matrix_of
+from lpdsl.logic.rewriting import Rewriting
+
+
+def shortened(rewriting: Rewriting, base: Linear) -> Linear:
+    """The bases of squares, with a new column for each long one if multiplying out would fill the Hessian."""
+    matrix = matrix_of(base)
+    filled = min(float(np.square(matrix.counts, dtype=np.float64).sum()), len(np.unique(matrix.columns)) ** 2)
+    if filled <= 4 * matrix.entries + 100_000:
+        return base
+    long = matrix.counts > 2
+    rows = np.flatnonzero(long)
+    stand_ins = Linear.of_columns(rewriting.new_columns(-np.inf, np.inf, len(rows)))
+    rewriting.add_rows(base.take(rows) - stand_ins, 0, 0)
+    return base.times(1.0 * ~long) + stand_ins.summed(rows, base.size)
+
+
+def with_products(objective: Objective, products: list[tuple[Floats, Linear, Linear]]) -> Objective:
+    width = len(objective.cost)
+    cost, offset = objective.cost.copy(), objective.offset
+    halves = [] if objective.hessian is None else [objective.hessian.to_scipy() / 2]
+    for weights, left, right in products:
+        if weights.any():
+            a, b = left.times(weights).matrix(width), right.matrix(width)
+            halves.append((a.to_scipy().T @ b.to_scipy()).tocsr())
+            cost += a.weighted(right.constants) + b.weighted(weights * left.constants)
+            offset += float((weights * left.constants) @ right.constants)
+    if not halves:
+        return objective
+    for half in halves:
+        half.resize((width, width))
+    half = sum(halves[1:], halves[0])
+    hessian = Matrix.of(half + half.T)
+    return objective._replace(cost=cost, offset=offset, hessian=hessian if hessian.entries else None)

@@ -1,0 +1,112 @@
+"""The product of two expressions. Where one is a sum of binaries, each binary z times the other, b, is
+
+    w >= L·z,  w >= b - U·(1 - z)      and      w <= U·z,  w <= b - L·(1 - z),      for L <= b <= U.
+
+Any other product can only be part of a quadratic objective.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lpdsl.core.arrays import Bools, Floats, Ints
+from lpdsl.core.errors import ModelError, Span
+from lpdsl.core.linear import Linear
+from lpdsl.logic.box import Box, matrix_of
+from lpdsl.logic.form import Form, Show, complement
+from lpdsl.logic.rewriting import Rewriting
+
+
+class Product(Form):
+    def __init__(self, columns: Ints, span: Span, left: Linear, right: Linear) -> None:
+        super().__init__(columns, span, [left, right])
+        self.square = left is right
+
+    def evaluate(self, point: Floats) -> Floats:
+        left, right = self.arguments
+        return left.at(point) * right.at(point)
+
+    def text(self, position: int, show: Show) -> str:
+        shown = [show(side, position) for side in self.arguments]
+        left, right = (
+            f"({text})" if " + " in text or " - " in text or "* " in text else text for text in shown
+        )
+        return f"{left}^2" if left == right else f"{left} * {right}"
+
+    def bounds(self, box: Box) -> tuple[Floats, Floats, Bools]:
+        left, right = self.arguments
+        with np.errstate(invalid="ignore"):
+            corners = np.array([a * b for a in box.range(left) for b in box.range(right)])
+        corners[np.isnan(corners)] = 0
+        least = np.maximum(corners.min(axis=0), 0) if self.square else corners.min(axis=0)
+        return least, corners.max(axis=0), box.is_whole(left) & box.is_whole(right)
+
+    def _binary_terms(self, rewriting: Rewriting) -> list[Floats]:
+        """For each side, how many terms it has if all are binaries, else infinity."""
+        counts = []
+        for side in map(matrix_of, self.arguments):
+            spread = rewriting.most[side.columns] - rewriting.least[side.columns]
+            others = side.row_sums(1.0 - (rewriting.integer[side.columns] & (spread <= 1) | (spread == 0)))
+            counts.append(np.where(others > 0, np.inf, side.counts))
+        return counts
+
+    def needs_hessian(self, rewriting: Rewriting) -> Bools:
+        """Which products have no binary side, or are better left as the squares of sums that they are."""
+        fewest = np.minimum(*self._binary_terms(rewriting))
+        sign = np.where(rewriting.problem.objective.maximize, -1, 1)
+        convex = self.square & (fewest > 8) & (sign * rewriting.problem.objective.cost[self.columns] > 0)
+        return (fewest == np.inf) | convex & ~rewriting.in_rows[self.columns]
+
+    def write(self, rewriting: Rewriting) -> None:
+        columns = self.columns
+        used, in_rows = rewriting.down[columns] | rewriting.up[columns], rewriting.in_rows[columns]
+        curved = used & self.needs_hessian(rewriting)
+        if (curved & in_rows).any():
+            raise ModelError(
+                "a product of variables can stand only in the objective, unless one factor is binary",
+                self.span,
+                "constraints, and the arguments of other forms, must be linear",
+            )
+        left_terms, right_terms = self._binary_terms(rewriting)
+        curved |= used & ~in_rows & rewriting.keeps_products
+        if curved.any():
+            self._curve(rewriting, np.flatnonzero(curved))
+        left, right = self.arguments
+        for binary, other, chosen in (
+            (left, right, left_terms <= right_terms),
+            (right, left, left_terms > right_terms),
+        ):
+            rows = np.flatnonzero(used & ~curved & chosen)
+            if len(rows):
+                _linearise(rewriting, columns[rows], binary.take(rows), other.take(rows))
+
+    def _curve(self, rewriting: Rewriting, rows: Ints) -> None:
+        down, up = rewriting.down[self.columns[rows]], rewriting.up[self.columns[rows]]
+        for side in self.arguments:
+            # A square grows with its base only where that is positive.
+            least, most = rewriting.declared.range(side.take(rows))
+            grows, shrinks = (most > 0) | (not self.square), (least < 0) | (not self.square)
+            rewriting.press(side.take(rows), down & grows | up & shrinks, up & grows | down & shrinks)
+        rewriting.curved.append((self, rows))
+
+
+def _linearise(rewriting: Rewriting, columns: Ints, binary: Linear, other: Linear) -> None:
+    matrix = matrix_of(binary)
+    firsts = rewriting.least[matrix.columns]
+    base = binary.constants + matrix.row_sums(matrix.values * firsts)
+    varying = np.flatnonzero(rewriting.most[matrix.columns] > firsts)
+    owners, weights = matrix.rows[varying], matrix.values[varying]
+    switches = Linear.of_columns(matrix.columns[varying]).plus(-firsts[varying])
+    factors = other.take(owners)
+    most, least = rewriting.most_of(factors), -rewriting.most_of(-factors)
+    products = rewriting.new_columns(
+        np.where(least >= 0, 0, -np.inf), np.where(most <= 0, 0, np.inf), len(owners)
+    )
+    own = Linear.of_columns(products)
+    rewriting.define_as(columns, other.times(base) + own.times(weights).summed(owners, len(columns)))
+    down, up = rewriting.down[products], rewriting.up[products]
+    off = complement(switches)
+    rewriting.add_rows((own - switches.times(least)).take(np.flatnonzero(down & (least != 0))), lower=0)
+    rewriting.add_rows((own - factors + off.times(most)).take(np.flatnonzero(down)), lower=0)
+    rewriting.add_rows((own - switches.times(most)).take(np.flatnonzero(up & (most != 0))), upper=0)
+    rewriting.add_rows((own - factors + off.times(least)).take(np.flatnonzero(up)), upper=0)

@@ -1,0 +1,221 @@
+"""The rows and columns that the forms add, and what is known about each column meanwhile.
+
+A column is *pressed down* if a smaller value would help some row or objective, and *pressed up* if a
+larger one would. A form need only stop its column from moving in those ways. That is why a convex form in
+a convex place needs no binary, and why most relations need only one direction of their big-M rows.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lpdsl.core.arrays import Array, Bools, Floats, Ints
+from lpdsl.core.errors import ModelError, Span
+from lpdsl.core.linear import Linear
+from lpdsl.core.problem import Problem
+from lpdsl.core.sparse import Matrix
+from lpdsl.logic.box import Box
+from lpdsl.logic.form import UNKNOWN, Form, Limited
+
+if TYPE_CHECKING:
+    from lpdsl.logic.product import Product
+
+#: What is kept for each column, with its value for a new one.
+_FACTS = {
+    "lower": -np.inf,  # The bounds that the solver gets.
+    "upper": np.inf,
+    "integer": False,
+    "least": -np.inf,  # The bounds that follow from the declarations alone.
+    "most": np.inf,
+    "integral": False,
+    "down": False,
+    "up": False,
+    "in_rows": False,
+    "defined": False,  # It belongs to a form.
+    "uses": 0,
+    "known": UNKNOWN,  # The value that a truth column must have.
+    "free": False,  # A truth column that its one user may replace with another.
+    "selectors": -1,  # See unary.py.
+    "first_value": 0.0,
+    "value_count": 0,
+}
+
+
+class Rewriting:
+    lower: Floats
+    upper: Floats
+    integer: Bools
+    least: Floats
+    most: Floats
+    integral: Bools
+    down: Bools
+    up: Bools
+    in_rows: Bools
+    defined: Bools
+    uses: Ints
+    known: Ints
+    free: Bools
+    selectors: Ints
+    first_value: Floats
+    value_count: Ints
+
+    def __init__(self, problem: Problem, forms: list[Form], keeps_products: bool) -> None:
+        #: Whether an objective's products with binaries stay in the Hessian too.
+        self.keeps_products = keeps_products
+        self.problem = problem
+        self.forms = forms
+        self.width = problem.column_count
+        self.span: Span | None = None
+        self.rows: list[tuple[Limited, Span | None]] = []
+        self.column_spans: list[tuple[int, Span | None]] = []
+        self.aliases: list[tuple[Ints, Linear]] = []
+        self.curved: list[tuple[Product, Ints]] = []
+        #: Rows that every solution meets, for tightening bounds.
+        self.implied: list[Limited] = []
+        for name, value in _FACTS.items():
+            setattr(self, name, np.full(self.width, value))
+        self.lower[:], self.upper[:], self.integer[:] = problem.lower, problem.upper, problem.integer
+        self.least[:] = np.where(self.integer, np.ceil(self.lower - 1e-6), self.lower)
+        self.most[:] = np.where(self.integer, np.floor(self.upper + 1e-6), self.upper)
+        self.integral[:] = self.integer
+        for form in forms:
+            columns = form.columns
+            self.least[columns], self.most[columns], self.integral[columns] = form.bounds(self.declared)
+            self.defined[columns] = True
+            if form.is_truth:
+                self.lower[columns], self.upper[columns], self.integer[columns] = 0, 1, True
+
+    @property
+    def declared(self) -> Box:
+        """Only these bounds may show that a row is not needed, since tighter ones may rest on that row."""
+        return Box(self.least, self.most, self.integral)
+
+    @cached_property
+    def _tightened(self) -> Box:
+        from lpdsl.solving.tighten import implied_bounds
+
+        problem, width = self.problem, self.problem.column_count
+        limits = [
+            np.concatenate([own, *(row[end] - row.body.constants for row in self.implied)])
+            for end, own in ((1, problem.row_lower), (2, problem.row_upper))
+        ]
+        matrix = Matrix.stack([problem.matrix, *(row.body.matrix(width) for row in self.implied)], width)
+        box = Box(self.least[:width].copy(), self.most[:width].copy(), self.integral[:width])
+        for _ in range(5):
+            known = problem.replace(
+                matrix=matrix, row_lower=limits[0], row_upper=limits[1], lower=box.lower, upper=box.upper
+            )
+            box.lower, box.upper = map(_tidy, implied_bounds(known))
+            opened = False
+            for form in self.forms:
+                least, most, _ = form.bounds(box)
+                old_least, old_most = box.lower[form.columns], box.upper[form.columns]
+                opened |= bool(
+                    ((least > old_least) & np.isinf(old_least) | (most < old_most) & np.isinf(old_most)).any()
+                )
+                box.lower[form.columns], box.upper[form.columns] = (
+                    np.maximum(least, old_least),
+                    np.minimum(most, old_most),
+                )
+            if not opened:
+                break
+        return box
+
+    @property
+    def tight(self) -> Box:
+        """Bounds that every solution meets. Each big-M comes from these."""
+        box, start = self._tightened, self.problem.column_count
+        return Box(
+            np.append(box.lower, self.least[start:]), np.append(box.upper, self.most[start:]), self.integral
+        )
+
+    def most_of(self, linear: Linear) -> Floats:
+        """The greatest value of each expression, or an error that names the variable that lacks a bound."""
+        box = self.tight
+        most = box.range(linear)[1]
+        if (endless := most == np.inf).any():
+            raise self._missing_bound(box, linear.take(np.flatnonzero(endless)[:1]))
+        return most
+
+    def _missing_bound(self, box: Box, linear: Linear) -> ModelError:
+        column, upward = next(
+            (column, weight > 0)
+            for part in linear.terms
+            for column, weight in zip(part.columns.tolist(), part.all_coefficients().tolist(), strict=True)
+            if weight and np.isinf((box.upper if weight > 0 else box.lower)[column])
+        )
+        while self.defined[column]:
+            form = next(form for form in self.forms if column in form.columns)
+            rows = form.rows_of(int(np.argmax(form.columns == column)))
+            inner = np.concatenate(
+                [part.columns for linear in form.arguments for part in linear.take(rows).terms]
+            )
+            column = int(inner[np.argmax(np.isinf(box.lower[inner]) | np.isinf(box.upper[inner]))])
+            upward = bool(np.isinf(box.upper[column]) and (upward or np.isfinite(box.lower[column])))
+        declaration = self.problem.variable_at(column)
+        where = f" on line {declaration.span.line}" if declaration.span else ""
+        side, sign = ("an upper", "<=") if upward else ("a lower", ">=")
+        return ModelError(
+            f"{self.problem.column_name(column)} needs {side} bound for this to be written exactly",
+            self.span,
+            f"add `{sign} ...` to `{declaration.name}`{where}, or a constraint that limits it",
+        )
+
+    def new_columns(
+        self, lower: Floats | float, upper: Floats | float, count: int, integer: bool = False
+    ) -> Ints:
+        columns = np.arange(self.width, self.width + count)
+        self.width += count
+        if self.width > len(self.lower):
+            for name, value in _FACTS.items():
+                old: Array = getattr(self, name)
+                setattr(self, name, np.append(old, np.full(2 * self.width - len(old), value)))
+        self.lower[columns] = self.least[columns] = lower
+        self.upper[columns] = self.most[columns] = upper
+        self.integer[columns] = self.integral[columns] = integer
+        if count:
+            self.column_spans.append((count, self.span))
+        return columns
+
+    def binaries(self, count: int) -> Linear:
+        return Linear.of_columns(self.new_columns(0, 1, count, integer=True))
+
+    def press(self, linear: Linear, down: Bools, up: Bools) -> None:
+        """Notes that these expressions are pressed in these ways, and so their columns are."""
+        down, up = (np.broadcast_to(way, (linear.size,)) for way in (down, up))
+        for part in linear.terms:
+            rows, weights = part.all_rows(), part.all_coefficients()
+            falls, rises = down[rows] & (weights != 0), up[rows] & (weights != 0)
+            self.down[part.columns[np.where(weights > 0, falls, rises)]] = True
+            self.up[part.columns[np.where(weights > 0, rises, falls)]] = True
+            self.in_rows[part.columns[falls | rises]] = True
+
+    def add_rows(self, body: Linear, lower: Floats | float = -np.inf, upper: Floats | float = np.inf) -> None:
+        if body.size:
+            self.press(body, np.isfinite(upper), np.isfinite(lower))
+            self.rows.append((Limited(body, lower, upper), self.span))
+
+    def replace(self, columns: Ints, value: Linear) -> None:
+        """Puts an expression in place of each column, wherever it appears."""
+        if len(columns):
+            self.aliases.append((columns, value))
+
+    def define_as(self, columns: Ints, value: Linear) -> None:
+        """Likewise, for an expression that is the column's value and so is pressed as the column is."""
+        self.press(value, self.down[columns], self.up[columns])
+        self.replace(columns, value)
+
+    def mentions_forms(self, linear: Linear) -> Bools:
+        mentions = np.zeros(linear.size, bool)
+        for part in linear.terms:
+            mentions[part.all_rows()[self.defined[part.columns]]] = True
+        return mentions
+
+
+def _tidy(bounds: Floats) -> Floats:
+    """Without the margin that tightening leaves for rounding, so that a big-M of 100 reads 100."""
+    rounded = np.round(np.clip(bounds, -1e15, 1e15), 6)
+    return np.where(np.abs(bounds - rounded) <= 1e-12 * np.maximum(np.abs(rounded), 1e-3), rounded, bounds)

@@ -1,0 +1,42 @@
+"""An integer as one binary for each of its values:  x = Σ k·b[k],  Σ b[k] = 1.
+
+All the forms that test an integer's value share these binaries, as a model written by hand would.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lpdsl.core.arrays import Floats, Ints, runs
+from lpdsl.core.linear import Linear, Terms
+from lpdsl.logic.rewriting import Rewriting
+
+
+def encode(rewriting: Rewriting, columns: Ints) -> None:
+    fresh = np.unique(columns[rewriting.selectors[columns] < 0])
+    integers = Linear.of_columns(fresh)
+    least, most = rewriting.declared.range(integers)
+    if not np.isfinite(most - least).all():
+        least, most = (
+            np.ceil(-rewriting.most_of(-integers) - 1e-6),
+            np.floor(rewriting.most_of(integers) + 1e-6),
+        )
+    counts = np.maximum(most - least + 1, 0).astype(np.int64)
+    owners = np.repeat(np.arange(len(fresh)), counts)
+    first = rewriting.width
+    binaries = rewriting.binaries(len(owners))
+    rewriting.selectors[fresh] = first + np.cumsum(counts) - counts
+    rewriting.first_value[fresh], rewriting.value_count[fresh] = least, counts
+    rewriting.add_rows(binaries.summed(owners, len(fresh)), 1, 1)
+    steps = runs(np.zeros_like(counts), counts).astype(np.float64)
+    rewriting.add_rows(integers - binaries.times(steps).summed(owners, len(fresh)), least, least)
+
+
+def equals(rewriting: Rewriting, columns: Ints, values: Floats) -> Linear:
+    """1 where an integer column has the value, and 0 elsewhere."""
+    encode(rewriting, columns)
+    steps = values - rewriting.first_value[columns]
+    whole = np.abs(steps - np.rint(steps)) <= 1e-9
+    rows = np.flatnonzero(whole & (np.rint(steps) >= 0) & (np.rint(steps) < rewriting.value_count[columns]))
+    binaries = rewriting.selectors[columns[rows]] + np.rint(steps[rows]).astype(np.int64)
+    return Linear(len(columns), [Terms(rows, binaries, np.ones(1))])
