@@ -53,6 +53,12 @@ if TYPE_CHECKING:
     from lpdsl.plugin.ready import ModelBlock as ModelBlock
     from lpdsl.plugin.registry import register as register
     from lpdsl.reports.result import Result as Result
+    from lpdsl.solving.branch import Tree as Tree
+    from lpdsl.solving.branch import branch_and_bound as branch_and_bound
+    from lpdsl.solving.live import LiveSolver as LiveSolver
+    from lpdsl.solving.loop import Loop as Loop
+    from lpdsl.solving.loop import separate_and_price as separate_and_price
+    from lpdsl.solving.simplex import Basis as Basis
 
 __version__ = "0.1.0"
 
@@ -79,6 +85,10 @@ _NAMES_BY_MODULE = {
     "plugin.ready": "ModelBlock",
     "plugin.registry": "register",
     "reports.result": "Result",
+    "solving.branch": "Tree branch_and_bound",
+    "solving.live": "LiveSolver",
+    "solving.loop": "Loop separate_and_price",
+    "solving.simplex": "Basis",
 }
 _MODULES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 

@@ -65,11 +65,15 @@ class Priced(NamedTuple):
     lower: Any = 0.0
     upper: Any = np.inf
     integer: Any = False
+    #: A promise that every column that the pricer could give is an integer, with whole coefficients in the
+    #: expressions. A bound can then be rounded, which often proves a MIP optimal.
+    whole_numbers: bool = False
 
 
 #: Takes `duals`, one for each row of the formulation, and `weights`, one for each member of each of its
 #: expressions. A column with coefficients `a` in the rows and `e[name]` in the expressions is worth adding
 #: if `sum(weights[name] @ e[name]) - duals @ a` is negative. A weight may have either sign, or be 0.
+#: It gives only columns that the formulation does not have yet, and `None` only if none of them is wanted.
 BlockPricer: TypeAlias = Callable[[Floats, Mapping[str, Floats]], Priced | None]
 
 

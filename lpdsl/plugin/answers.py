@@ -198,7 +198,9 @@ def proved_by(problem: Problem, point: Floats, duals: Floats) -> float | None:
     objective = problem.objective
     if objective.hessian is not None:
         slope = objective.cost + objective.hessian @ point
-        tangent = objective._replace(cost=slope, offset=objective.at(point) - slope @ point, hessian=None)
+        tangent = objective._replace(
+            cost=slope, offset=objective.at(point) - float(slope @ point), hessian=None
+        )
         problem = problem.replace(objective=tangent)
     return dual_bound(problem, point, duals)
 

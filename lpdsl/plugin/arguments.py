@@ -116,7 +116,7 @@ def _written(name: str, parameters: list[Parameter]) -> str:
 
 
 def _noun(annotation: Any, article: bool = False) -> str:
-    nouns = []
+    nouns: list[str] = []
     for choice in _choices(annotation):
         if get_origin(choice) is Literal:
             nouns += map(show, get_args(choice))

@@ -67,7 +67,7 @@ def step_of(kind: Literal["transform", "method"], choice: Choice) -> Step:
 
 
 def _own(function: Callable[..., Any], call: Call) -> Step:
-    return Step(function, call, f"the method `{call.name}`", frozenset(["structure", "own"]))
+    return Step(function, call, f"the method `{call.name}`", frozenset(["structure"]))
 
 
 def _external(name: str) -> Step:
@@ -128,10 +128,8 @@ class Chain:
 
     def _by_step(self, number: int, problem: Problem) -> Solution:
         step = self._steps[number]
-        if "own" in step.features:
-            if step.call.arguments:
-                return self._accepted(step, problem, self._invoke(step, problem))
-            return judged(problem, step.function(problem, self._options), self._options)
+        if step.function in (highs, by_default):
+            return judged(problem, self._invoke(step, problem), self._options)
         if number == len(self._steps) - 1:
             return self._accepted(step, problem, self._invoke(step, problem))
         reduction = self._reduction(step, problem)

@@ -1,8 +1,8 @@
 """Writes a model's blocks and logic out as rows, and reads a solution back in the model's terms.
 
-The model's columns and rows keep their numbers, and the new ones follow. A block's variables, constraints, sets
-and linear expressions are named "block.name". The members of a variable that the model mentions stay where
-their ports were, so one variable may be several declarations of the same name; `block_columns` joins them.
+The model's columns and rows keep their numbers, and the new ones follow. A block's variables, constraints,
+sets and linear expressions are named "block.name". The members of a variable that the model mentions stay
+where their ports were, so one variable may be several declarations of one name; `block_columns` joins them.
 """
 
 from __future__ import annotations
@@ -42,7 +42,7 @@ class Expansion:
         if (whole and model.separators) or (model.pricers and (whole or not pricers or model.blocks)):
             parts = "columns" if model.pricers else "rows"
             raise ModelError(
-                f"the problem cannot be written out whole, because some of its {parts} are found while solving",
+                f"the problem cannot be written out whole: some of its {parts} are found while solving",
                 None,
                 "the default method solves it; a transform that adds them must come last",
             )

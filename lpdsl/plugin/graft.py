@@ -116,7 +116,9 @@ class Graft:
         columns, rows, values = (np.concatenate(part) for part in zip(*entries, strict=True))
         matrix = Matrix.from_triplets(columns, rows, values, (count, row_count))
         integer = _filled(priced.integer, count) != 0
-        return Columns(matrix, cost, _filled(priced.lower, count), _filled(priced.upper, count), integer)
+        lower, upper = _filled(priced.lower, count), _filled(priced.upper, count)
+        whole = priced.whole_numbers and not any((link.costs % 1).any() for link in self.links.values())
+        return Columns(matrix, cost, lower, upper, integer, whole)
 
     def _coefficients(self, given: Any, count: int, width: int, what: str) -> Matrix:
         if (

@@ -130,5 +130,5 @@ def _worst_of_each_stretch(amounts: Floats, count: int) -> Ints:
     """
     length = -(-len(amounts) // count)
     stretches = padded(amounts, -(-len(amounts) // length) * length).reshape(-1, length)
-    chosen = stretches.argmax(axis=1) + length * np.arange(len(stretches))
+    chosen: Ints = stretches.argmax(axis=1) + length * np.arange(len(stretches))
     return chosen[np.argsort(-amounts[chosen], kind="stable")]

@@ -34,7 +34,7 @@ def joined_keys(indexes: Sequence[Index]) -> Index:
 
 
 def distinct(keys: Index) -> Index:
-    """Without repeats, which a pricer makes when it offers a column again after a branch."""
+    """Without repeats, in case a pricer gave a column twice."""
     return keys.take(np.sort(Lookup(keys.codes()).groups()[0]))
 
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from lpdsl.core.errors import ModelError
 from lpdsl.core.problem import Call, Problem
-from lpdsl.core.solution import Options, Reduction, Solution
+from lpdsl.core.solution import Options, Solution
 from lpdsl.solving.verify import verify
 
 #: A method or transform: by name with its arguments, or the function itself.
@@ -65,14 +65,18 @@ def solve_problem(problem: Problem, options: Options | None = None) -> Solution:
     return _verified(problem, by_default(problem, options), options)
 
 
-def highs(problem: Problem, options: Options) -> Solution:
-    """Simplex, interior point, and branch and bound by HiGHS. Named, it bypasses a block's own algorithm."""
+def highs(problem: Problem, options: Options, search: Literal["rounds", "tree"] = "rounds") -> Solution:
+    """Simplex, interior point, and branch and bound by HiGHS. Named, it bypasses a block's own algorithm.
+
+    `search` is for a MIP with lazy rows: "rounds" repeats HiGHS's own search until no row is violated, and
+    "tree" adds rows within one search over warm LPs.
+    """
     if not problem.blocks and not problem.definitions:
-        return _with_lazy_rows(problem, options)
+        return _with_lazy_rows(problem, options, search)
     from lpdsl.plugin.expand import expand
 
     expanded = expand(problem, whole=False)
-    return expanded.restore(_with_lazy_rows(expanded.problem, options))
+    return expanded.restore(_with_lazy_rows(expanded.problem, options, search))
 
 
 def by_default(problem: Problem, options: Options) -> Solution:
@@ -89,15 +93,15 @@ def _is_highs(method: Choice | None) -> bool:
     return isinstance(method, Call) and method.name == "highs" and not method.arguments
 
 
-def _with_lazy_rows(problem: Problem, options: Options) -> Solution:
+def _with_lazy_rows(problem: Problem, options: Options, search: Literal["rounds", "tree"]) -> Solution:
     from lpdsl.solving.solve import solve_problem as solve_rows
 
     if not any(declaration.lazy for declaration in problem.constraints):
-        return solve_rows(problem, options)
+        return solve_rows(problem, options, search=search)
     from lpdsl.plugin.lazy import defer_rows
 
-    deferred: Reduction = defer_rows(problem)
-    return deferred.restore(solve_rows(deferred.problem, options))
+    deferred = defer_rows(problem)
+    return deferred.restore(solve_rows(deferred.problem, options, search=search))
 
 
 def _verified(problem: Problem, solution: Solution, options: Options) -> Solution:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lpdsl.core.arrays import Bools, Floats, Ints
+from lpdsl.core.arrays import Array, Bools, Floats, Ints
 from lpdsl.core.block import Formulation, Placement, Port
 from lpdsl.core.errors import ModelError
 from lpdsl.core.linear import Linear
@@ -18,7 +18,7 @@ from lpdsl.core.sparse import Matrix
 from lpdsl.plugin.faults import fault
 from lpdsl.plugin.formulation import Form, formulated, origin_of
 from lpdsl.plugin.graft import Graft, slots
-from lpdsl.plugin.members import by_name, joined, kept, padded
+from lpdsl.plugin.members import by_name, joined, kept
 from lpdsl.plugin.mentions import has_objective_of, mentioned_in, uses_of
 
 
@@ -36,7 +36,8 @@ class Splice:
         self.problem = model.replace(blocks=(), expressions=model.expressions if whole else ())
         for placement in model.blocks:
             made = formulated(placement, mentioned_in(placement, None if whole else self._needed), whole)
-            if made.pricer is not None and not pricers:
+            # Logic is rewritten by how rows use it, so its own rows must be complete.
+            if made.pricer is not None and (not pricers or made.problem.definitions):
                 made = formulated(placement, mentioned_in(placement, self._needed), True)
             graft = self._append(placement, made)
             self.grafts.append(graft)
@@ -72,8 +73,8 @@ class Splice:
 
     def _refuse_use(self, placement: Placement, name: str, used: Bools, why: str) -> None:
         if used.any():
-            message = f"`{placement.name}.{name}` {why}, so it cannot be used here"
-            raise ModelError(message, placement.span, "a `let` that is only reported may use it")
+            message = f"`{placement.name}.{name}` {why}, so it cannot be used in a constraint or an objective"
+            raise ModelError(message, placement.span)
 
     def _append(self, placement: Placement, made: Formulation) -> Graft:
         """Adds the formulation's columns and rows."""
@@ -83,7 +84,7 @@ class Splice:
         width = problem.column_count + int(new.sum())
         columns[new] = np.arange(problem.column_count, width)
 
-        def merged(old: Floats, given: Floats) -> Floats:
+        def merged(old: Array, given: Array) -> Array:
             result = np.concatenate([old, given[new]])
             for port in placement.ports:
                 result[port.columns] = 0
@@ -93,12 +94,9 @@ class Splice:
         def renamed(declarations: list[Declaration]) -> list[Declaration]:
             return [d._replace(name=f"{placement.name}.{d.name}", span=placement.span) for d in declarations]
 
-        start = None if problem.start is None else padded(problem.start, width, np.nan)
-        if own.start is not None:
-            start = merged(
-                np.full(problem.column_count, np.nan) if start is None else start[: len(problem.lower)],
-                own.start,
-            )
+        start = None
+        if problem.start is not None or own.start is not None:
+            start = merged(_start_of(problem), _start_of(own))
         ports = [
             d._replace(hidden=False) if d.keys.size and d.start in shown else d for d in problem.variables
         ]
@@ -109,7 +107,7 @@ class Splice:
             row_upper=np.concatenate([problem.row_upper, own.row_upper]),
             lower=merged(problem.lower, own.lower),
             upper=merged(problem.upper, own.upper),
-            integer=merged(problem.integer * 1.0, own.integer * 1.0) != 0,
+            integer=merged(problem.integer, own.integer),
             objective=_widened(problem.objective, width),
             later_objectives=tuple(_widened(objective, width) for objective in problem.later_objectives),
             variables=(*ports, *renamed(kept(own.variables, new, problem.column_count))),
@@ -124,7 +122,7 @@ class Splice:
         placement, (name, positions, ports) = graft.placement, port
         form, needed = graft.forms.get(name), self._needed[ports]
         if form is None or form.linear is None:
-            self._refuse_use(placement, name, needed, "is not linear in the block's variables")
+            self._refuse_use(placement, name, needed, "is a formula that can only be reported")
             self._report(ports, None)
             return
         found = slots(form.keys, placement.block.expressions, name, positions)
@@ -134,8 +132,9 @@ class Splice:
         linear = form.linear.take(found).renumbered(graft.columns.numbers)
         tied = self._uses.in_rows[ports] | self._uses.in_forms[ports]
         if form.hessian is not None:
-            why = "is quadratic, which only an objective may be"
-            self._refuse_use(placement, name, tied, why)
+            if tied.any():
+                message = f"`{placement.name}.{name}` is quadratic, so it can only be a term of an objective"
+                raise ModelError(message, placement.span)
         elif graft.own.definitions and not graft.is_priced(name) and not self.model.separators:
             # An equality would make `abs(x) <= 5` non-convex, so the rows take the expression itself.
             self._substitute(ports, linear)
@@ -233,6 +232,10 @@ class Splice:
             expressions=(*problem.expressions, *expressions),
             sets=(*problem.sets, *sets),
         )
+
+
+def _start_of(problem: Problem) -> Floats:
+    return np.full(problem.column_count, np.nan) if problem.start is None else problem.start
 
 
 def _substituted(mine: Linear, ports: Ints, linear: Linear, width: int) -> Linear:

@@ -20,7 +20,7 @@ _NEAR_MISS = 1e-4
 WITHOUT_POINT = ("infeasible", "unbounded", "unknown")
 
 
-def well_formed(problem: Problem, solution: Any, origin: str) -> Solution:
+def well_formed(problem: Problem, solution: object, origin: str) -> Solution:
     """A copy of what a plugin returned, with arrays of the problem's sizes."""
     if not isinstance(solution, Solution):
         what = "nothing" if solution is None else f"a {type(solution).__name__}"

@@ -27,9 +27,16 @@ def sample_problems() -> dict[str, Problem]:
         "a covering LP": make([3, 2, 4], [[1, 1, 2], [2, 0, 3], [2, 1, 3]], [4, 5, 7], inf, 0),
         "a maximisation": packing,
         "an objective with a constant": packing.replace(objective=packing.objective._replace(offset=-40.0)),
-        "equalities and free variables": make([1, 2, -1], [[1, 1, 1], [1, -1, 0], [0, 1, -2]], [3, 1, -2], [3, 1, inf]),
+        "equalities and free variables": make(
+            [1, 2, -1], [[1, 1, 1], [1, -1, 0], [0, 1, -2]], [3, 1, -2], [3, 1, inf]
+        ),
         "ranges and bounds of both signs": make(
-            [-1, 2, 1], [[1, 1, 0], [1, -1, 3], [0, 0, 0]], [-1, -4, -1], [2, 6, 1], [-3, -inf, 2], [4, -0.5, 2]
+            [-1, 2, 1],
+            [[1, 1, 0], [1, -1, 3], [0, 0, 0]],
+            [-1, -4, -1],
+            [2, 6, 1],
+            [-3, -inf, 2],
+            [4, -0.5, 2],
         ),
         "no rows": make([1, -2], None, lower=[-1, 0], upper=[3, 2]),
         "no objective": make([0, 0], [[1, 1], [1, -1]], [2, -1], [4, 1]),
@@ -38,7 +45,7 @@ def sample_problems() -> dict[str, Problem]:
         "an unbounded LP": make([1, 1], [[1, -1]], -inf, 1, 0, maximize=True),
         "a MIP": packing.replace(integer=np.array([True, True, False])),
         "a QP": make([-2, -6], [[1, 1]], -inf, 2, 0, hessian=[[2, -1], [-1, 2]]),
-    }  # fmt: skip
+    }
 
 
 def check_method(

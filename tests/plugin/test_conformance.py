@@ -1,0 +1,81 @@
+import dataclasses
+
+import numpy as np
+import pytest
+from plugin.toys import Diamond, Line, diamond, line, written
+
+import lpdsl
+from lpdsl.testing import check_block, check_builder, check_method, check_transform, sample_problems
+
+
+def test_sound_plugins_conform():
+    check_builder(line, 4, seed=3)
+    check_builder(diamond, [1, -2, 0.5])
+    check_builder(written, "var n >= 0, <= 9, integer var x >= 1 minimize z: x + abs(n - 2.4)")
+    solutions = check_method(lpdsl.solve_problem)
+    assert solutions.keys() == sample_problems().keys()
+    assert solutions["an unbounded LP"].status == "unbounded"
+
+
+class Lenient(Line):
+    def check(self, answer):
+        return super().check(answer)._replace(violation=0)
+
+
+class Boastful(Line):
+    def solve_alone(self, options):
+        return lpdsl.Answer({"plan": np.eye(self.n)}, "optimal")
+
+    def certify(self, answer):
+        return float(answer.expressions["cost"])
+
+
+class DeafToWeights(Line):
+    def formulate(self, mentioned, whole):
+        problem, pricer, _ = super().formulate(mentioned, whole)
+        fixed = {"cost": np.ones(1), "far": np.zeros(self.n)}
+        return lpdsl.Formulation(problem, pricer and (lambda duals, weights: pricer(duals, fixed)))
+
+
+class Uphill(Diamond):
+    def descent(self):
+        return lpdsl.Descent(
+            np.zeros(2), lambda x, batch: (x @ x, -9 * x), lambda x: lpdsl.Answer({"x": 0 * x})
+        )
+
+
+@pytest.mark.parametrize(
+    ("block", "message"),
+    [
+        (Lenient(4), "check: it accepts plan"),
+        (Boastful(4), "alone: the objective is .* and called optimal"),
+        (DeafToWeights(4), "times its objective"),
+        (Uphill([1, 2]), "subgradient is not one"),
+    ],
+)
+def test_a_flawed_block_is_caught(block, message):
+    with pytest.raises(AssertionError, match=message):
+        check_block(block)
+
+
+def test_a_flawed_method_or_transform_is_caught():
+    def always_minimises(problem):
+        """Forgets the sense."""
+        solution = lpdsl.solve_problem(problem.replace(objective=problem.objective._replace(maximize=False)))
+        return dataclasses.replace(solution, duals=None)
+
+    def scribbles(problem):
+        """Writes to the problem."""
+        problem.objective.cost[:] *= 2
+        return lpdsl.Reduction(problem, lambda solution: solution)
+
+    def refuses(problem):
+        """Refuses everything."""
+        raise lpdsl.ModelError("not today")
+
+    with pytest.raises(AssertionError, match="a maximisation"):
+        check_method(always_minimises)
+    with pytest.raises(AssertionError, match="wrote to the problem"):
+        check_transform(scribbles)
+    with pytest.raises(AssertionError, match=r"solved none.*not today"):
+        check_method(refuses)
