@@ -137,10 +137,9 @@ class Components:
         return self._keyed(origin, keys, members)
 
     def _keyed(self, origin: Origin, keys: list[tuple[Key, ...]], members: list[Any]) -> Family:
-        if (index := self._listed(keys)) is not None:
-            return Family(origin, _headed(index, origin), members)
-        names = Index.of([member.name for member in members], ["name"], self.words)
-        return Family(origin._replace(loose=True), names, members)
+        if (index := self._listed(keys)) is None:
+            raise ModelError(f"two keys of `{origin.name}` are the same to lpdsl, as a date and its text are")
+        return Family(origin, _headed(index, origin), members)
 
     def _product(self, domain: Any) -> Index | None:
         """A set's members, with the factors of a product kept apart."""

@@ -91,6 +91,7 @@ def sides(nodes: Array) -> tuple[Array, Array]:
 def flatten(level: Nodes, count: int) -> Flat:
     """Takes apart `count` expressions."""
     constants, variables, rest = np.zeros(count), [], []
+    named: list[Nodes] = []
     while len(level.nodes):
         below: list[Nodes] = []
         for group in _by_type(level):
@@ -102,6 +103,8 @@ def flatten(level: Nodes, count: int) -> Flat:
                 variables.append(Nodes(members, group.rows, group.weights * numbers(factors)))
             elif node.is_variable_type():
                 variables.append(group)
+            elif node.is_named_expression_type():
+                named.append(group)
             elif opener := _opener(node):
                 opened, left_over = opener(group)
                 below.append(opened)
@@ -109,6 +112,8 @@ def flatten(level: Nodes, count: int) -> Flat:
             else:
                 rest.append(group)
         level = Nodes.join(below)
+        if named and not len(level.nodes):
+            level, named = _definitions(Nodes.join(named)), []
     return Flat(constants, Nodes.join(variables), Nodes.join(rest))
 
 
@@ -139,8 +144,6 @@ def _opener(node: Any) -> Callable[[Nodes], tuple[Nodes, Ints]] | None:
     """What gives the children of such nodes, and the positions of those that it cannot open."""
     if isinstance(node, SumExpression):
         return _sums
-    if node.is_named_expression_type():
-        return _named
     openers = {NegationExpression: _negations, ProductExpression: _products, DivisionExpression: _quotients}
     return openers.get(type(node))
 
@@ -155,13 +158,17 @@ def _sums(group: Nodes) -> tuple[Nodes, Ints]:
     return Nodes(children, np.repeat(group.rows, counts), np.repeat(group.weights, counts)), _NONE
 
 
-def _named(group: Nodes) -> tuple[Nodes, Ints]:
-    # Repeats are merged, or `e[t] = e[t - 1] + rate * e[t - 1]` would double at every step.
+def _definitions(group: Nodes) -> Nodes:
+    """What named expressions stand for.
+
+    They wait until nothing else is left, so that repeats meet and are merged. Otherwise
+    `e[t] = e[t - 1] + rate * e[t - 1]` would double at every step.
+    """
     codes = np.unique(identities(group.nodes), return_inverse=True)[1]
     keys = group.rows * len(codes) + codes
     _, firsts, merged = np.unique(keys, return_index=True, return_inverse=True)
     children = objects(map(attrgetter("expr"), group.nodes[firsts]), len(firsts))
-    return Nodes(children, group.rows[firsts], np.bincount(merged, group.weights)), _NONE
+    return Nodes(children, group.rows[firsts], np.bincount(merged, group.weights))
 
 
 def _negations(group: Nodes) -> tuple[Nodes, Ints]:

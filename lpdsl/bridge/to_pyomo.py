@@ -227,7 +227,7 @@ class _Builder:
         problem = self.problem
         bodies = self._sums(problem.matrix)
         empty = np.flatnonzero(problem.matrix.counts == 0).tolist()
-        # Solvers skip or reject a row that names no variable, though it may be what makes the model infeasible.
+        # Solvers skip or reject a row with no variable, though it may be what makes the model infeasible.
         any_variable = next((variable for variable in self.variables if variable is not None), None)
         if empty and any_variable is None:
             any_variable = self._add(Origin("zero", hidden=True), pyo.Var(bounds=(0, 0)))
