@@ -146,7 +146,7 @@ class Tree:
         self._fix_at_root()
         if not self._enter(node.change):
             return None
-        change, bound, origin, check = node.change, node.bound, node.origin, False
+        change, bound, origin, check = node.change, node.bound, node.origin, node.change is None
         while True:
             cutoff = best.cutoff
             status = loop.run(cutoff=best.shown(cutoff), stall=self._stall(bound, node), check=check)
@@ -189,7 +189,7 @@ class Tree:
                         check = True
                         continue
                     return self._pin(change, bound, values)
-            if node.change is None and self._root is None:
+            if node.change is None:
                 self._root = value, values, live.sense * live.reduced_costs
             change = self._fix(change, value, values)
             column, estimates = self._choose(fractional, values, value)

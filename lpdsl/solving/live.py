@@ -357,7 +357,7 @@ class LiveSolver(LiveModel):
         return problem.replace(matrix=matrix, row_lower=lower, row_upper=upper)
 
     def _is_trivial(self) -> bool:
-        """Whether the LP is one that HiGHS mishandles: without columns, or with a limit that nothing meets."""
+        """Whether HiGHS would mishandle the LP: it has no columns, or a limit that nothing meets."""
         if self._held():
             return False
         sides = (self.lower, -self.upper, self.row_lower, -self.row_upper)
@@ -418,14 +418,13 @@ class LiveSolver(LiveModel):
                     if bound is not None and problem.objective.at(point) - bound <= allowed:
                         return self._settle("optimal", point)
                     fallback = point
-            elif status == "infeasible" or (
-                status == "unbounded" and (simplex.setup.far or not scale.has_far(problem))
-            ):
-                # These verdicts carry no proof, so on unusual numbers two scalings must agree.
-                if status == "unbounded" or fallback is None:
-                    if self._ordinary or any(status == seen for seen, _ in verdicts):
-                        return status
-                    verdicts.append((status, simplex))
+            elif self._is_credible(status, problem, simplex) and (status == "unbounded" or fallback is None):
+                verdicts.append((status, simplex))
+                # These verdicts carry no proof, so on unusual numbers two setups must agree.
+                agreeing = [verdict for verdict in verdicts if verdict[0] == status]
+                if self._ordinary or len(agreeing) > 1:
+                    verdicts = agreeing
+                    break
             if self._limited or (setup := next(setups, None)) is None:
                 break
             basis = (
@@ -440,15 +439,23 @@ class LiveSolver(LiveModel):
             return status
         return "unknown" if fallback is None else self._settle("feasible", fallback)
 
+    def _is_credible(self, status: Status, problem: Problem, simplex: Simplex) -> bool:
+        if status == "unbounded":
+            return simplex.setup.far or not scale.has_far(problem)
+        return status == "infeasible" and scale.lost_entry(problem, simplex.scaling) is None
+
     def _setups(self, problem: Problem) -> Iterator[Setup]:
         first = self._loaded().setup
         if not first.strict:
             yield first._replace(strict=True)
+        if scale.has_far(problem):
+            yield Setup(first.style, far=True)
         styles: tuple[scale.Style, ...] = ("balanced", "equilibrated", "none")
         for strict in (True, False):
             yield from (Setup(style, strict, presolve=False) for style in styles)
             if scale.has_far(problem):
                 yield from (Setup(style, strict, far=True) for style in styles)
+        yield from (Setup(style, interior=True) for style in styles)
 
     def _settle(self, status: Status, point: Floats) -> Status:
         self.values, self.objective = point, self.offset + float(self.cost @ point)

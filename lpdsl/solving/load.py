@@ -26,8 +26,10 @@ def to_highs(problem: Problem) -> highspy.Highs:
     check_numbers(problem)
     highs = new_highs()
     highs.setOptionValue("large_matrix_value", REFUSED)
-    if not pass_model(highs, problem) or highs.getNumNz() < np.count_nonzero(problem.matrix.values):
-        sizes = np.abs(problem.matrix.values)
+    values = problem.matrix.values
+    loaded = pass_model(highs, problem)
+    if not loaded or (highs.getNumNz() < len(values) and highs.getNumNz() < np.count_nonzero(values)):
+        sizes = np.abs(values)
         unfit = np.flatnonzero((sizes >= REFUSED) | ((sizes <= DROPPED) & (sizes > 0)))
         if len(unfit):
             refuse_coefficient(problem, int(unfit[0]), "which HiGHS cannot hold")
@@ -39,14 +41,29 @@ def new_highs() -> highspy.Highs:
     """A silent solver that takes every finite number at its word."""
     highs = highspy.Highs()  # type: ignore[no-untyped-call]
     highs.setOptionValue("output_flag", False)
-    highs.setOptionValue("small_matrix_value", DROPPED)
     for name in ("large_matrix_value", "infinite_bound", "infinite_cost"):
         highs.setOptionValue(name, math.inf)
     return highs
 
 
+def admit_small(highs: highspy.Highs, values: Floats) -> bool:
+    """Lowers HiGHS's threshold for coefficients if these need it. Its proofs of infeasibility suffer."""
+    sizes = np.abs(values)
+    if needed := bool(((sizes <= 1e-9) & (sizes > DROPPED)).any()):
+        highs.setOptionValue("small_matrix_value", DROPPED)
+    return needed
+
+
 def pass_model(highs: highspy.Highs, problem: Problem) -> bool:
-    """Loads the arrays in one call, and says whether HiGHS took them."""
+    """Loads the arrays, and says whether HiGHS took them."""
+    if not _pass_arrays(highs, problem):
+        return False
+    if highs.getNumNz() < problem.matrix.entries and admit_small(highs, problem.matrix.values):
+        return _pass_arrays(highs, problem)
+    return True
+
+
+def _pass_arrays(highs: highspy.Highs, problem: Problem) -> bool:
     matrix, objective = problem.matrix, problem.objective
     status = highs.passModel(
         problem.column_count,

@@ -101,11 +101,7 @@ class Loop:
                 return status
             else:
                 values, duals = live.values, live.duals
-                moved = (
-                    last is None
-                    or live.iterations > before[0]
-                    or not np.array_equal(values[: len(last[0])], last[0])
-                )
+                moved = last is None or live.iterations > before[0] or not _same(values, last[0])
                 idle, last = 0 if moved else idle + 1, (values, duals)
                 if not self.separators and len(live.active) == live.row_count:
                     self._feasible = values
@@ -231,6 +227,8 @@ class Loop:
             return status
         ray = np.pad(ray / np.abs(ray).max(), (0, len(start) - len(ray))) * max(1.0, np.abs(start).max())
         # A separator that knows nothing of rays still objects to points far along one.
+        if len(self._broken(Rows(live.matrix, live.row_lower, live.row_upper), ray, True)) and not idle:
+            return None
         for distance in (1e2, 1e4, 1e6, 1e9):
             if self.separate(start + distance * ray):
                 return None
@@ -261,3 +259,7 @@ class Loop:
         live.options.report(
             Progress(None, self.bound, f"{len(live.active):,} rows, {live.column_count:,} columns")
         )
+
+
+def _same(values: Floats, earlier: Floats) -> bool:
+    return np.array_equal(values[: len(earlier)], earlier) and not values[len(earlier) :].any()

@@ -151,9 +151,8 @@ class _Search:
             self._push(bound, node.lower, node.upper)
         elif (column := self._culprit(model, run.points[-1], unsafe)) is not None:
             self._branch(bound, node, column, round(run.points[-1][column]))
-        elif (status := self._polish(node.lower)) not in ("optimal", "infeasible"):
+        elif self._polish(node.lower) not in ("optimal", "infeasible"):
             # Every integer is fixed, so that LP was the whole node.
-            self.unbounded = status == "unbounded"
             self.closed = min(self.closed, bound)
 
     def _tightened(self, node: Problem) -> tuple[Problem, Floats]:
@@ -221,6 +220,8 @@ class _Search:
         self.stopped = self.stopped or (status != "optimal" and self.options.should_stop())
         if status in ("optimal", "feasible"):
             self._accept(live.values)
+        elif status == "unbounded":
+            self.unbounded = live.solution().status == status
         return status
 
     def _culprit(self, model: Problem, point: Floats, unsafe: Bools) -> int | None:

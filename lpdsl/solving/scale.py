@@ -37,8 +37,10 @@ def power_of_two(sizes: Floats) -> Floats:
     return np.exp2(np.round(np.log2(np.where(sizes > 0, sizes, 1))))
 
 
-def without_far(lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
-    return np.where(lower <= -FAR, -np.inf, lower), np.where(upper >= FAR, np.inf, upper)
+def without_far(lower: Floats, upper: Floats, factors: Floats) -> tuple[Floats, Floats]:
+    """Leaves out the limits that are far, both as they are and times their factors."""
+    far = FAR / np.minimum(factors, 1)
+    return np.where(lower <= -far, -np.inf, lower), np.where(upper >= far, np.inf, upper)
 
 
 def has_far(problem: Problem) -> bool:
@@ -46,12 +48,13 @@ def has_far(problem: Problem) -> bool:
     return any(((side >= FAR) & (side < np.inf)).any() for side in sides)
 
 
-def nearby(problem: Problem) -> Problem:
+def nearby(problem: Problem, scaling: Scaling | None = None) -> Problem:
     """The relaxation without far limits."""
     if not has_far(problem):
         return problem
-    lower, upper = without_far(problem.lower, problem.upper)
-    row_lower, row_upper = without_far(problem.row_lower, problem.row_upper)
+    rows, columns = scaling or scaling_for(problem, "none")
+    lower, upper = without_far(problem.lower, problem.upper, 1 / columns)
+    row_lower, row_upper = without_far(problem.row_lower, problem.row_upper, rows)
     return problem.replace(lower=lower, upper=upper, row_lower=row_lower, row_upper=row_upper)
 
 
@@ -181,18 +184,20 @@ def scaled(problem: Problem, scaling: Scaling, factor: float) -> Problem:
     )
 
 
-def refuse_losses(problem: Problem, scaling: Scaling) -> None:
-    """Refuses a problem in which a coefficient that could matter is too small for HiGHS even when scaled."""
+def lost_entry(problem: Problem, scaling: Scaling) -> int | None:
+    """A coefficient that could matter and is too small for HiGHS even when scaled, if there is one."""
     matrix = scaling.of_matrix(problem.matrix)
     lost = (np.abs(matrix.values) <= DROPPED) & (problem.matrix.values != 0)
     if lost.any():
         lower, upper = implied_bounds(problem)
         reach = np.maximum(np.abs(lower), np.abs(upper)) / scaling.columns
         lost[lost] = np.abs(matrix.values[lost]) * reach[matrix.columns[lost]] > 1e-8
-    if lost.any():
-        refuse_coefficient(
-            problem, int(np.argmax(lost)), "which is too small beside the others to solve reliably"
-        )
+    return int(np.argmax(lost)) if lost.any() else None
+
+
+def refuse_losses(problem: Problem, scaling: Scaling) -> None:
+    if (entry := lost_entry(problem, scaling)) is not None:
+        refuse_coefficient(problem, entry, "which is too small beside the others to solve reliably")
 
 
 def refuse_extreme(problem: Problem) -> None:

@@ -14,18 +14,18 @@ from lpdsl.core.oracles import Columns, Rows
 from lpdsl.core.problem import Problem
 from lpdsl.core.solution import Options, Progress
 from lpdsl.solving import scale
-from lpdsl.solving.load import pass_model
+from lpdsl.solving.load import admit_small, pass_model
 from lpdsl.solving.runner import Ending, Watch, configured, run_briefly, run_watched
 from lpdsl.solving.tolerances import row_maxima
 
 #: A first solve with more entries than this goes to its own thread at once.
-_BRIEF_ENTRIES = 5_000
+_BRIEF_ENTRIES = 20_000
 _NO_ITERATION_LIMIT = 2**31 - 1
 _STATES = np.array([highspy.HighsBasisStatus(code) for code in range(5)], object)
 
 
 class Basis(NamedTuple):
-    """A state for each column and row: 0 at the lower limit, 1 basic, 2 at the upper limit, 3 free at zero."""
+    """The state of each column and row: 0 at its lower limit, 1 basic, 2 at its upper, 3 free at zero."""
 
     columns: Array
     rows: Array
@@ -40,6 +40,7 @@ class Setup(NamedTuple):
     presolve: bool = True
     #: Whether to keep limits beyond `scale.FAR`.
     far: bool = False
+    interior: bool = False
 
 
 class Simplex:
@@ -50,9 +51,11 @@ class Simplex:
         settings: dict[str, object] = {} if setup.presolve else {"presolve": "off"}
         if setup.strict:
             settings |= {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
+        if setup.interior:
+            settings["solver"] = "ipm"
         self.highs = configured(options, **settings)
-        problem = problem if setup.far else scale.nearby(problem)
-        self.scaling = scale.scaling_for(problem, setup.style)
+        self.scaling = scale.scaling_for(problem if setup.far else scale.nearby(problem), setup.style)
+        problem = problem if setup.far else scale.nearby(problem, self.scaling)
         self.factor = self._factor(problem.objective.cost)
         self._loaded(pass_model(self.highs, scale.scaled(problem, self.scaling, self.factor)))
         #: True once a run has been left behind on its thread; nothing here may be used then.
@@ -71,8 +74,10 @@ class Simplex:
                 "HiGHS refused the data", None, "a number may be nan, or a row may name a column twice"
             )
 
-    def _limits(self, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
-        return (lower, upper) if self.setup.far else scale.without_far(lower, upper)
+    def _limits(self, lower: Floats, upper: Floats, factors: Floats) -> tuple[Floats, Floats]:
+        if not self.setup.far:
+            lower, upper = scale.without_far(lower, upper, factors)
+        return lower * factors, upper * factors
 
     def set_costs(self, cost: Floats, changed: Ints | None = None) -> None:
         """Takes all the costs, of which only those `changed` differ from before."""
@@ -83,15 +88,12 @@ class Simplex:
         self._loaded(self.highs.changeColsCost(len(changed), changed, costs))
 
     def set_bounds(self, columns: Ints, lower: Floats, upper: Floats) -> None:
-        units = self.scaling.columns[columns]
-        lower, upper = self._limits(lower, upper)
-        self._loaded(self.highs.changeColsBounds(len(columns), columns, lower / units, upper / units))
+        bounds = self._limits(lower, upper, 1 / self.scaling.columns[columns])
+        self._loaded(self.highs.changeColsBounds(len(columns), columns, *bounds))
 
     def set_limits(self, rows: Ints, lower: Floats, upper: Floats) -> None:
-        factors = self.scaling.rows[rows]
-        lower, upper = self._limits(lower, upper)
         change = self.highs.changeRowsBounds  # type: ignore[attr-defined]
-        self._loaded(change(len(rows), rows, lower * factors, upper * factors))
+        self._loaded(change(len(rows), rows, *self._limits(lower, upper, self.scaling.rows[rows])))
 
     def set_coefficients(self, rows: Ints, columns: Ints, values: Floats) -> None:
         values = values * self.scaling.rows[rows] * self.scaling.columns[columns]
@@ -103,9 +105,10 @@ class Simplex:
         values = matrix.values * self.scaling.columns[matrix.columns]
         factors = _into_range(row_maxima(matrix, np.abs(values)))
         values *= factors[matrix.rows]
-        lower, upper = self._limits(rows.lower, rows.upper)
+        admit_small(self.highs, values)
+        lower, upper = self._limits(rows.lower, rows.upper, factors)
         arrays = matrix.entries, matrix.starts, matrix.columns, values
-        self._loaded(self.highs.addRows(matrix.height, lower * factors, upper * factors, *arrays))
+        self._loaded(self.highs.addRows(matrix.height, lower, upper, *arrays))
         self.scaling = self.scaling._replace(rows=np.append(self.scaling.rows, factors))
 
     def add_columns(self, columns: Columns) -> None:
@@ -114,10 +117,12 @@ class Simplex:
         units = np.ones(matrix.height)
         if self.setup.style != "none":
             units = _into_range(row_maxima(matrix, np.abs(values)))
-        lower, upper = self._limits(columns.lower, columns.upper)
-        arrays = matrix.entries, matrix.starts, matrix.columns, values * units[matrix.rows]
+        lower, upper = self._limits(columns.lower, columns.upper, 1 / units)
+        values *= units[matrix.rows]
+        admit_small(self.highs, values)
+        arrays = matrix.entries, matrix.starts, matrix.columns, values
         costs = columns.cost * units * self.factor
-        self._loaded(self.highs.addCols(matrix.height, costs, lower / units, upper / units, *arrays))
+        self._loaded(self.highs.addCols(matrix.height, costs, lower, upper, *arrays))
         self.scaling = self.scaling._replace(columns=np.append(self.scaling.columns, units))
 
     def delete_rows(self, rows: Ints) -> None:
@@ -133,6 +138,7 @@ class Simplex:
         if self._runs == 1:
             # On a warm basis, HiGHS should choose primal or dual simplex by what has changed.
             self._default("simplex_strategy", 0)
+            self._default("solver", "simplex")
         ending = None
         if self._runs or highs.getNumNz() < _BRIEF_ENTRIES:
             ending = run_briefly(highs, self.options)
@@ -150,7 +156,7 @@ class Simplex:
     def _lose(self) -> None:
         self.lost = True
 
-    def _default(self, name: str, value: int) -> None:
+    def _default(self, name: str, value: int | str) -> None:
         if name not in self.options.solver_options:
             self.highs.setOptionValue(name, value)
 

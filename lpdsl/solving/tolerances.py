@@ -16,7 +16,7 @@ from lpdsl.core.sparse import Matrix
 FEASIBILITY = 1e-6
 #: The relative accuracy expected of a number that a solver computed.
 COMPUTED = 1e-7
-#: The relative error of a sum of exact terms.
+#: A generous relative error for a sum of exact terms.
 ROUNDING = 1e-14
 
 
@@ -43,7 +43,7 @@ def broken_rows(rows: Rows, point: Floats, computed: Bools | None = None) -> tup
       factor of 1,000 at most. So writing a row or a model in tiny units does not loosen it.
     - 1e-7 of each term whose value was `computed` (all, by default). Whole numbers and values at a bound are
       exact, so a big-M term earns nothing here.
-    - 1e-14 of every term, for rounding.
+    - The rounding error of adding up its terms.
     """
     activity = rows.matrix @ point
     misses = np.maximum(np.maximum(rows.lower - activity, activity - rows.upper), 0)
@@ -52,15 +52,18 @@ def broken_rows(rows: Rows, point: Floats, computed: Bools | None = None) -> tup
         return suspects, misses
     matrix = rows.matrix if len(suspects) == len(misses) else rows.matrix.take(suspects)
     sizes, values = np.abs(matrix.values), np.abs(point)
-    in_use = row_maxima(matrix, sizes * (values[matrix.columns] > 0))
+    unit, inexact = unit_of(point), np.ones(len(point), bool) if computed is None else computed
+    reach = (values > 0) * np.where(inexact, unit, np.clip(values, 1e-6 * unit, unit))
+    in_use = row_maxima(matrix, sizes * reach[matrix.columns])
     if not in_use.all():
-        in_use = np.where(in_use > 0, in_use, row_maxima(matrix, sizes, 1e-3))
-    scale = np.minimum(in_use, 1) * unit_of(point)
+        in_use = np.where(in_use > 0, in_use, unit * row_maxima(matrix, sizes, 1e-3))
+    scale = np.minimum(in_use, unit)
     limits = np.abs(np.where(activity < rows.lower, rows.lower, rows.upper)[suspects])
     floor = FEASIBILITY * scale
     floor = np.where(limits > ROUNDING * scale, np.clip(1e-3 * limits, 1e-3 * floor, floor), floor)
-    inexact = (COMPUTED * values + 1e-13 * unit_of(point)) * (True if computed is None else computed)
-    allowed = floor + matrix.row_sums(sizes * (inexact + ROUNDING * values)[matrix.columns])
+    errors = matrix.row_sums(sizes * ((COMPUTED * values + 1e-13 * unit) * inexact)[matrix.columns])
+    rounding = 2.0**-53 * (matrix.counts + 1) * matrix.row_sums(sizes * values[matrix.columns])
+    allowed = floor + errors + rounding
     return suspects[~(misses[suspects] <= allowed)], misses
 
 
