@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import statistics
 import subprocess
 import sys
 import sysconfig
 import time
 from pathlib import Path
 
+import numpy as np
 from harness import print_heading, print_row
 
 MODEL = Path(__file__).parent.parent / "models" / "transport.lpm"
@@ -35,24 +35,23 @@ COMMANDS = {
 }
 
 
-def seconds(command: list[str]) -> float:
+def seconds(command: list[str]) -> tuple[float, float]:
+    """The wall time and the CPU time of one run."""
     # An installed package has its bytecode cached.
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-    started = time.perf_counter()
+    started, used = time.perf_counter(), sum(os.times()[2:4])
     finished = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
-    elapsed = time.perf_counter() - started
     assert OPTIMUM in finished.stdout
-    return elapsed
+    return time.perf_counter() - started, sum(os.times()[2:4]) - used
 
 
 def main() -> None:
     # Taking turns spreads any other load evenly. The first round fills the caches.
     rounds = [[seconds(command) for command in COMMANDS.values()] for _ in range(RUNS + 1)][1:]
-    times = dict(zip(COMMANDS, zip(*rounds, strict=True), strict=True))
-    peer = statistics.median(times["Pyomo script"])
-    print_heading(["Process", "Best, s", "Median, s", "Share of Pyomo's median"])
-    for name, samples in times.items():
-        print_row(name, min(samples), statistics.median(samples), statistics.median(samples) / peer)
+    medians = dict(zip(COMMANDS, np.median(rounds, axis=0), strict=True))
+    print_heading(["Process", "Median, s", "CPU, s", "Share of Pyomo's time", "Share of Pyomo's CPU"])
+    for name, times in medians.items():
+        print_row(name, *times, *(times / medians["Pyomo script"]))
 
 
 if __name__ == "__main__":

@@ -50,9 +50,8 @@ class Plan(NamedTuple):
         prefix: str = "",
     ) -> Plan:
         """From calls as the language writes them. Messages cite each as `prefix` and its keyword."""
-        transforms = (
-            [transform] if isinstance(transform, str | Call) or callable(transform) else transform or ()
-        )
+        single = isinstance(transform, str | Call) or callable(transform)
+        transforms: Any = [transform] if single else transform or ()
         return cls(
             None if method is None else _call(method, f"{prefix}method"),
             tuple(_call(call, f"{prefix}transform") for call in transforms),
@@ -101,7 +100,7 @@ def solve(
     plan = Plan.of(method, transform, solver)
     opened = _open_and_warn(model, data, text)
     if output is not None:
-        check_output(opened, plan, Path(output))
+        check_output(opened, plan, output)
     with catching_interrupt(limits.interrupted):
         result = run(opened, plan, limits)
     if limits.interrupted.is_set():
@@ -185,7 +184,7 @@ def input_files(opened: Opened, plan: Plan) -> list[Path]:
     return [file.absolute() for file in files]
 
 
-def check_output(opened: Opened, plan: Plan, path: Path) -> None:
+def check_output(opened: Opened, plan: Plan, path: str | os.PathLike[str]) -> None:
     """Refuses now what would make writing the results fail after a long solve."""
     from lpdsl.reports.output import check_result_path
 

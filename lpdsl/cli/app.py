@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
+import warnings
 from typing import Any
 
 import click
@@ -54,8 +55,10 @@ class App(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
-        except (click.ClickException, click.Abort, click.exceptions.Exit):
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: console.complain("warning", str(message))
+                return super().invoke(ctx)
+        except (click.ClickException, click.Abort, click.exceptions.Exit, SystemExit):
             raise
         except BrokenPipeError:
             console.discard_output()
@@ -63,14 +66,14 @@ class App(click.Group):
         except KeyboardInterrupt:
             console.complain("error", "interrupted")
             ctx.exit(INTERRUPTED)
-        except Exception as fault:
+        except BaseException as fault:  # A panic in Polars is no `Exception`.
             if ctx.meta["debug"]:
                 raise
             console.complain("error", _described(fault))
             ctx.exit(FAULT)
 
 
-def _described(fault: Exception) -> str:
+def _described(fault: BaseException) -> str:
     if isinstance(fault, ModelError):
         return str(fault)
     if isinstance(fault, MemoryError):

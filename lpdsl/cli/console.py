@@ -73,8 +73,8 @@ def discard_output() -> None:
 def results_only() -> Iterator[None]:
     """Sends what plugins and solvers print, even from C, to standard error."""
     with ExitStack() as stack:
-        if sys.stdout is sys.__stdout__ is not None and sys.stderr is not None:
-            sys.stdout.flush()
+        if (real := sys.__stdout__) is not None and real is sys.stdout and sys.stderr is not None:
+            real.flush()
             saved = os.dup(1)
             stack.callback(os.close, saved)
             stack.callback(os.dup2, saved, 1)

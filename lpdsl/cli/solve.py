@@ -62,12 +62,11 @@ def solve(
 
     if output is not None and output.strip() in ("", "-"):
         raise click.BadParameter("name a file or folder; --json prints the result", param_hint="--output")
-    target = None if output is None else Path(output).expanduser()
     limits = api.make_options(time_limit, gap, threads, options)
     plan = api.Plan.of(method, transform, solver, "--")
     model = opened(file, settings, data)
-    if target is not None:
-        api.check_output(model, plan, target)
+    if output is not None:
+        api.check_output(model, plan, output)
     with (
         catching_interrupt(limits.interrupted),
         console.results_only(),
@@ -87,9 +86,9 @@ def solve(
         console.write(chain(pieces(result), "\n"))
     else:
         _print_report(result, everything)
-    if target is not None:
-        result.write(target)
-        console.complain("wrote", str(target))
+    if output is not None:
+        result.write(output)
+        console.complain("wrote", output)
     ctx.exit(EXIT_CODES[result.status])
 
 

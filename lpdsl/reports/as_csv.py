@@ -11,6 +11,7 @@ import re
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -77,13 +78,21 @@ def write_folder(result: Result, folder: Path) -> None:
         rows += [(f"{_LISTED}{file}", " ".join(written)) for file, written in listed.items()]
         _write_text(staged / _SUMMARY_FILE, (",".join(map(_cell, row)) + "\n" for row in rows))
         with deferring_interrupt():
-            if home != folder:
+            if home == folder:
+                _exchange(folder, staged, [*files, *stale, _SUMMARY_FILE], Path(temporary))
+            else:
                 staged.rename(folder)
-                return
-            for file in [_SUMMARY_FILE, *files]:
-                (staged / file).replace(folder / file)
-            for file in stale:
-                (folder / file).unlink(missing_ok=True)
+
+
+def _exchange(folder: Path, staged: Path, files: Sequence[str], aside: Path) -> None:
+    """Swaps old files for staged ones: all of them or, if one is locked by a spreadsheet, none."""
+    with ExitStack() as undo:
+        for file in files:
+            for source, target in ((folder / file, aside / file), (staged / file, folder / file)):
+                if os.path.lexists(source):
+                    source.replace(target)
+                    undo.callback(target.replace, source)
+        undo.pop_all()
 
 
 def _is_stale(path: Path, written: _Written, result: Result) -> bool:

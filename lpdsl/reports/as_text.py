@@ -28,8 +28,8 @@ if TYPE_CHECKING:
 
 #: Lines for the tables of one screen.
 SCREEN = 36
-#: A title, headings, a line on what is left out, and a blank line.
-_FRAME = 4
+#: The title of a table and the blank line before it.
+_FRAME = 2
 _FEWEST_ROWS = 3
 _LARGEST_MATRIX = 40
 #: Solvers leave values this small where they mean zero.
@@ -52,13 +52,16 @@ def report(
     yield from headline(result)
     if not result.has_solution:
         return
-    shown = [s for s in result.sections("variables", "outputs") if not _is_objective(s, result)]
-    tables, zero = _nonzero_tables(shown, width)
+    # A block may have a variable and an output of one name.
+    shown = {s.name: s for s in result.sections("variables", "outputs") if not _is_objective(s, result)}
+    tables, zero = _nonzero_tables(list(shown.values()), width)
     shares = _shares([table.length for table in tables], height)
     for table, share in zip(tables, shares, strict=False):
         yield Line()
         yield from table.lines(share)
     closing = [f"Zero: {_listed(zero, width)}"] if zero else []
+    if not shown and not result.objective_name:
+        closing.append("The model has no variables.")
     if dropped := [table.title for table in tables[len(shares) :]]:
         closing.append(f"Not shown: {_listed(dropped, width)}")
     if dropped or any(share < table.length for table, share in zip(tables, shares, strict=False)):
@@ -136,8 +139,9 @@ def _nonzero_tables(sections: Sequence[Section], width: int) -> tuple[list[_Tabl
     kept, zero = [], []
     for section in sections:
         cells = section.fields["value"]
-        # Among labels and truth values, 0 and false are answers like any other.
-        nonzero = ~(np.abs(cells) <= noise) if cells.dtype.kind == "f" else np.ones(len(cells), bool)
+        # In an output of integers, labels or truth values, 0 and false are answers like any other.
+        amounts = cells.dtype.kind == "f" or (section.kind == "variables" and cells.dtype != object)
+        nonzero = ~(np.abs(cells) <= noise) if amounts else np.ones(len(cells), bool)
         if nonzero.any():
             kept.append(section._replace(fields={"value": cells}).take(np.flatnonzero(nonzero)))
         elif section.keys.size:
@@ -189,10 +193,10 @@ def _shares(lengths: Sequence[int], height: int | None) -> list[int]:
     """How many rows to show of each of the first tables. Short tables leave their room to longer ones."""
     if height is None:
         return list(lengths)
-    least = np.cumsum([min(length, _FEWEST_ROWS) + _FRAME - 2 for length in lengths])
+    least = np.cumsum([min(length, _FEWEST_ROWS) + _FRAME + (length > _FEWEST_ROWS) for length in lengths])
     lengths = lengths[: max(1, int(np.searchsorted(least, height, "right")))]
     for share in range(max(height, _FEWEST_ROWS), _FEWEST_ROWS, -1):
-        if sum(min(length, share) + _FRAME - 1 - (length <= share) for length in lengths) <= height:
+        if sum(min(length, share) + _FRAME + (length > share) for length in lengths) <= height:
             break
     else:
         share = _FEWEST_ROWS

@@ -38,8 +38,8 @@ def write_workbook(result: Result, path: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         streamed = len(parts) <= _MOST_STREAMED_SHEETS
         book = _Book(path, {"constant_memory": streamed, "tmpdir": scratch, "use_zip64": True})
-        items, values = zip(*summary_rows(result), *renamed, strict=True)
-        book.add(SUMMARY, {"item": np.array(items, object), "value": np.array(values, object)})
+        items, values = np.array([*summary_rows(result), *renamed], object).T
+        book.add(SUMMARY, {"item": items, "value": values})
         for sheet, part in parts:
             book.add(sheet, part.columns())
         book.close()

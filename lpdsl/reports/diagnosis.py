@@ -5,7 +5,8 @@ from __future__ import annotations
 import dataclasses
 import math
 import time
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from lpdsl.core.errors import ModelError
 from lpdsl.core.labels import Label, show_key
 from lpdsl.core.problem import Declaration, Problem
 from lpdsl.core.solution import Options, Status
+from lpdsl.explain.findings import Conflict
 
 #: Seconds for each search where the user set no time limit. A search that is cut short says so.
 _DEFAULT_SECONDS = 60.0
@@ -45,8 +47,10 @@ class Member(NamedTuple):
 class Finding(NamedTuple):
     members: list[Member]
     lines: list[str]
-    #: Whether a conflict is proved irreducible, or a relaxation smallest.
-    proved: bool = False
+    #: Whether a conflict is proved to have no member to spare.
+    irreducible: bool = False
+    #: A conflict as it was found, from which the search for a relaxation starts.
+    source: Conflict | None = None
 
 
 class Diagnosis:
@@ -65,7 +69,7 @@ class Diagnosis:
     @property
     def irreducible(self) -> bool:
         """Whether it is proved that the conflict has no member to spare."""
-        return self._conflict.proved
+        return self._conflict.irreducible
 
     @property
     def relaxation(self) -> list[Member]:
@@ -93,29 +97,32 @@ class Diagnosis:
 
     @cached_property
     def _conflict(self) -> Finding:
-        return self._search("infeasible", _conflict)
+        return self._search("infeasible", "conflict", _conflict)
 
     @cached_property
     def _relaxation(self) -> Finding:
-        return self._search("infeasible", _relaxation)
+        return self._search("infeasible", "relaxation", partial(_relaxation, conflict=self._conflict.source))
 
     @cached_property
     def _runaway(self) -> Finding:
-        return self._search("unbounded", _runaway)
+        return self._search("unbounded", "direction", _runaway)
 
-    def _search(self, status: Status, search: Any) -> Finding:
+    def _search(self, status: Status, noun: str, search: Callable[[Problem, Options], Finding]) -> Finding:
         if status != self.status or self._problem is None or self._options is None:
             return Finding([], [])
         try:
-            finding: Finding = search(self._problem, renewed(self._options, _DEFAULT_SECONDS))
+            return search(self._problem, renewed(self._options, _DEFAULT_SECONDS))
         except ModelError as fault:
             # The status is right all the same, and must not be lost with its explanation.
-            return Finding([], [f"No {search.__name__.strip('_')} could be found: {fault.message}"])
-        return finding
+            return Finding([], [f"No {noun} could be found: {fault.message}"])
 
     def __getstate__(self) -> dict[str, Any]:
         self.lines()
-        return self.__dict__ | {"_problem": None, "_options": None}
+        return self.__dict__ | {
+            "_problem": None,
+            "_options": None,
+            "_conflict": self._conflict._replace(source=None),
+        }
 
 
 def renewed(options: Options, default_seconds: float) -> Options:
@@ -133,16 +140,16 @@ def _conflict(problem: Problem, options: Options) -> Finding:
     conflict = find_conflict(problem, options)
     members = [_member(m.declaration, m.number, m.kind) for m in conflict.members]
     # Both limits of one `lo <= e <= hi` are one constraint to the user.
-    return Finding(list(dict.fromkeys(members)), conflict_lines(conflict), conflict.irreducible)
+    return Finding(list(dict.fromkeys(members)), conflict_lines(conflict), conflict.irreducible, conflict)
 
 
-def _relaxation(problem: Problem, options: Options) -> Finding:
+def _relaxation(problem: Problem, options: Options, conflict: Conflict | None) -> Finding:
     from lpdsl.explain.mend import smallest_relaxation
     from lpdsl.explain.text import relaxation_lines
 
-    changes = smallest_relaxation(problem, options)
+    changes = smallest_relaxation(problem, options, conflict)
     members = [_member(c.declaration, c.number, c.kind, float(c.amount)) for c in changes]
-    return Finding(members, relaxation_lines(changes), changes.smallest)
+    return Finding(members, relaxation_lines(changes))
 
 
 def _runaway(problem: Problem, options: Options) -> Finding:

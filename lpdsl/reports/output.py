@@ -5,13 +5,15 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from lpdsl.core.errors import ModelError, closest
 from lpdsl.core.problem import Problem
 
 if TYPE_CHECKING:
     from lpdsl.reports.result import Result
+
+Where: TypeAlias = str | os.PathLike[str]
 
 
 def _write_json(result: Result, path: Path) -> None:
@@ -32,23 +34,22 @@ def _write_workbook(result: Result, path: Path) -> None:
 WRITERS: dict[str, Callable[[Result, Path], None]] = {".xlsx": _write_workbook, ".json": _write_json}
 
 
-def check_result_path(path: Path, problem: Problem, inputs: Sequence[Path]) -> None:
+def check_result_path(where: Where, problem: Problem, inputs: Sequence[Path]) -> None:
     """Raises now what `write_result` would raise after the solve, as far as that can be known."""
     from lpdsl.reports.as_csv import check_folder
 
-    if _is_folder(path):
-        check_writable(path, inputs, folder=True)
+    path, folder = Path(where).expanduser(), _is_folder(where)
+    check_writable(path, inputs, folder)
+    if folder:
         check_folder(path, problem, inputs)
-    else:
-        check_writable(path, inputs)
 
 
-def write_result(result: Result, path: Path) -> None:
-    """Writes every table. Whatever goes wrong, what was at `path` is left whole."""
+def write_result(result: Result, where: Where) -> None:
+    """Writes every table. Whatever goes wrong, what was there is left whole."""
     from lpdsl.files.atomic import replacing
     from lpdsl.reports.as_csv import write_folder
 
-    folder = _is_folder(path)
+    path, folder = Path(where).expanduser(), _is_folder(where)
     check_writable(path, result.inputs, folder)
     try:
         if folder:
@@ -82,7 +83,7 @@ def _obstacle(path: Path, inputs: Iterable[Path], folder: bool) -> str | None:
             return "it is read-only"
         if folder:
             return None
-    parent = next(parent for parent in path.resolve().parents if parent.exists())
+    parent = next(parent for parent in Path(os.path.realpath(path)).parents if parent.exists())
     if not parent.is_dir():
         return f"{parent} is not a folder"
     return None if os.access(parent, os.W_OK | os.X_OK) else f"the folder {parent} is read-only"
@@ -95,7 +96,10 @@ def same_file(path: Path, other: Path) -> bool:
         return False
 
 
-def _is_folder(path: Path) -> bool:
+def _is_folder(where: Where) -> bool:
+    if os.fspath(where).endswith(("/", os.sep)):
+        return True
+    path = Path(where).expanduser()
     suffix = path.suffix.lower()
     if suffix in WRITERS:
         return False

@@ -161,7 +161,7 @@ class Result:
         """Saves every table as `--output` does: a `.xlsx` or `.json` file, or a folder of CSV files."""
         from lpdsl.reports.output import write_result
 
-        write_result(self, Path(path))
+        write_result(self, path)
 
     def summary(self) -> dict[str, Any]:
         """The status and the figures that go with it, with `None` for those that are absent."""
@@ -224,7 +224,13 @@ class Result:
     def __getstate__(self) -> dict[str, Any]:
         # A problem holds functions, which do not pickle, so everything that needs it is computed now.
         computed = {key: self._section(key) for key in list(self._contents)}
-        dropped = {"problem": None, "solution": None, "sensitivity": None, "_options": None, "_values": {}}
+        dropped: dict[str, Any] = {
+            "problem": None,
+            "solution": None,
+            "sensitivity": None,
+            "_options": None,
+            "_values": {},
+        }
         return self.__dict__ | dropped | {"_contents": computed, "_diagnosis": self.diagnosis}
 
     def __repr__(self) -> str:

@@ -69,7 +69,7 @@ def size_report(problem: Problem, everything: bool) -> Iterator[Line]:
     if spread := facts["coefficients"]:
         yield from (
             Line(),
-            Line(f"Coefficients range from {number(spread.least)} to {number(spread.greatest)}."),
+            Line(f"Magnitude of the coefficients: {spread}"),
         )
         if spread.greatest > _WIDE_RANGE * spread.least:
             yield Line("That is wide enough to strain a solver; other units may narrow it.", "doubtful")
@@ -85,7 +85,8 @@ def _kind(problem: Problem) -> str:
 
 
 def _variable(problem: Problem, variable: Declaration) -> dict[str, Any]:
-    lower, upper, integer = (part[variable.slice] for part in (problem.lower, problem.upper, problem.integer))
+    columns = variable.slice
+    lower, upper, integer = problem.lower[columns], problem.upper[columns], problem.integer[columns]
     if not integer.any():
         kind = "continuous"
     elif integer.all():

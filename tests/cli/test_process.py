@@ -1,5 +1,6 @@
 """What only a real process shows: its imports, its pipes, its terminal and its signals."""
 
+import contextlib
 import json
 import os
 import random
@@ -77,6 +78,10 @@ def test_a_terminal_shows_progress_and_ctrl_c_reports_the_best_so_far():
         while b"gap" not in shown:
             shown += os.read(screen, 4096)
         process.send_signal(signal.SIGINT)
+        # A terminal that nobody reads would block the process. Linux ends this one with an error.
+        with contextlib.suppress(OSError):
+            while os.read(screen, 4096):
+                pass
         answer = json.loads(process.communicate(timeout=30)[0])
     os.close(screen)
     assert b"bound" in shown

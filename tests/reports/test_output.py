@@ -191,6 +191,27 @@ def test_ctrl_c_waits_until_all_files_are_in_place(result_of, tmp_path, monkeypa
     assert [read_csv(tmp_path / name)[1][1] for name in ("a.csv", "b.csv")] == ["2.0", "2.0"]
 
 
+def test_one_locked_file_leaves_the_whole_folder_as_it_was(result_of, tmp_path, monkeypatch):
+    result_of({"a": ([1], [1]), "b": ([1], [1])}).write(tmp_path)
+    before, replace = snapshot(tmp_path), Path.replace
+
+    def replace_unless_locked(path, target):
+        if path.name == "b.csv":
+            raise PermissionError(13, "it is open in another program")
+        return replace(path, target)
+
+    monkeypatch.setattr(Path, "replace", replace_unless_locked)
+    with pytest.raises(ModelError, match="open in another program"):
+        result_of({"new": ([1], [2]), "a": ([1], [2]), "b": ([1], [2])}).write(tmp_path)
+    assert snapshot(tmp_path) == before
+
+
+@pytest.mark.parametrize("name", ["run-1.5", "run.final/"])
+def test_a_folders_name_may_have_a_dot(shipped, tmp_path, name):
+    shipped.write(f"{tmp_path}/{name}")
+    assert (tmp_path / name / "ship.csv").is_file()
+
+
 def test_a_folder_loses_only_this_models_stale_tables(result_of, tmp_path):
     (tmp_path / "mine.csv").write_text("mine")
     result_of({"other": ([1], [1])}, name="another").write(tmp_path)
