@@ -92,6 +92,8 @@ class Spliced(NamedTuple):
     problem: Problem
     columns: Ints
     rows: Ints
+    #: What `formulate` returned for this solve, with its own separators and pricer.
+    formulation: Formulation
 
 
 class Descent(NamedTuple):

@@ -73,8 +73,9 @@ def as_values(given: Mapping[str, Any], known: Mapping[str, Index]) -> dict[str,
         if not isinstance(values, Values):
             values = Values(name, known.get(name, Index.scalar()), np.ravel(values))
         count = values.index.size if values.positions is None else len(values.positions)
-        if values.array.shape != (count,):
-            raise ValueError(f"`{name}` has {count:,} members, but an array of shape {values.array.shape}")
+        values = Values(name, values.index, np.ravel(values.array), values.positions)
+        if len(values.array) != count:
+            raise ValueError(f"`{name}` has {count:,} members, but {len(values.array):,} values")
         index = known.get(name, values.index)
         if values.index is not index and values.index.factors != index.factors:
             keys = values.index if values.positions is None else values.index.take(values.positions)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -22,15 +23,15 @@ def describe(error: BaseException) -> str:
 
 
 def raised_at(error: BaseException) -> str | None:
-    """The innermost place outside lpdsl's core that the exception passed."""
+    """The innermost place in the plugin's own package, which is the first that the host called."""
     import traceback
 
-    places = [
-        f"raised at {frame.f_code.co_filename}, line {line}"
-        for frame, line in traceback.walk_tb(error.__traceback__)
-        if frame.f_globals.get("__name__", "").partition(".")[0] not in ("lpdsl", "contextlib", "numpy")
-    ]
-    return places[-1] if places else None
+    place = plugin = None
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        package = frame.f_globals.get("__name__", "").partition(".")[0]
+        if package != "lpdsl" and package not in sys.stdlib_module_names and plugin in (None, package):
+            place, plugin = f"raised at {frame.f_code.co_filename}, line {line}", package
+    return place
 
 
 @contextmanager

@@ -19,7 +19,7 @@ class Uses(NamedTuple):
 
     in_rows: Bools
     in_costs: Bools
-    #: As an argument of logic or of a product that matters.
+    #: As an argument of logic or of a product.
     in_forms: Bools
 
     @property
@@ -36,11 +36,11 @@ def uses_of(problem: Problem) -> Uses:
         in_costs[np.flatnonzero(objective.cost)] = True
         if objective.hessian is not None:
             in_forms[objective.hessian.columns] = True
-    for definition in reversed(problem.definitions):
-        if any(used[definition.columns].any() for used in (in_rows, in_costs, in_forms)):
-            for argument in definition.arguments:
-                for terms in argument.terms:
-                    in_forms[terms.columns] = True
+    # Even a form whose value nothing uses may constrain its argument, as `piecewise` does.
+    for definition in problem.definitions:
+        for argument in definition.arguments:
+            for terms in argument.terms:
+                in_forms[terms.columns] = True
     return Uses(in_rows, in_costs, in_forms)
 
 
@@ -83,7 +83,7 @@ def _company(problem: Problem) -> tuple[str, Span | None] | None:
     for variable in problem.variables:
         if variable.keys.size and not variable.hidden:
             return f"the model's own variable `{variable.name}`", variable.span
-    if not has_objective_of(problem, first):
+    if problem.definitions or not has_objective_of(problem, first):
         return f"an objective other than that of `{first.name}`", problem.objective.span
     return None
 

@@ -29,7 +29,7 @@ def specialised(problem: Problem, options: Options) -> Solution | None:
     expansion = Expansion(problem, whole=False)
     (graft,) = expansion.grafts
     with blaming(origin, placement.span):
-        spliced = Spliced(expansion.problem, graft.columns.numbers, graft.rows.numbers)
+        spliced = Spliced(expansion.problem, graft.columns.numbers, graft.rows.numbers, graft.formulation)
         solution = block.solve_within(spliced, options)
         if solution is None:
             return None
