@@ -54,6 +54,15 @@ class Cells(Column):
     def __init__(self, size: int, locate: Locator) -> None:
         self.size = size
         self.locate = locate
+        self._labels: tuple[Words, Ints] | None = None
+
+    @abstractmethod
+    def _read_labels(self, words: Words) -> Ints: ...
+
+    def labels(self, words: Words) -> Ints:
+        if self._labels is None or self._labels[0] is not words:
+            self._labels = words, self._read_labels(words)
+        return self._labels[1]
 
     @abstractmethod
     def _read_numbers(self) -> Array: ...
@@ -148,7 +157,7 @@ class ObjectCells(Cells):
 
         return self._by_row(read)
 
-    def labels(self, words: Words) -> Ints:
+    def _read_labels(self, words: Words) -> Ints:
         def read(cells: list[Cell]) -> Ints:
             if not SPREADSHEET_ERRORS.isdisjoint(cells):
                 row = int(np.argmax(np.array([c in SPREADSHEET_ERRORS for c in cells])[self._loaded[1]]))
@@ -198,6 +207,10 @@ class ArrayCells(Cells):
         dtype = bool if kind == "b" else np.float64 if kind == "f" else np.int64
         return self._given.astype(dtype, order="C", copy=self._shared).reshape(-1)
 
+    def detach(self) -> None:
+        """Takes the copy now, and not on first use."""
+        self._given = self._array
+
     @cached_property
     def present(self) -> Bools | None:  # type: ignore[override]
         if self._given.dtype.kind != "f" or not self.size or not np.isnan(self._array.min()):
@@ -213,7 +226,7 @@ class ArrayCells(Cells):
             return np.full(self.size, np.nan) if self.kind == "truth" else self._array
         return narrowed(self._array if self.present is None else np.where(self.present, self._array, 0))
 
-    def labels(self, words: Words) -> Ints:
+    def _read_labels(self, words: Words) -> Ints:
         if self.kind == "truth":
             return TRUTH_BASE + self._array.astype(np.int64)
         numbers = self.numbers()
@@ -232,7 +245,7 @@ def _unique(array: Array) -> tuple[Sequence[Any], Ints]:
 
 def array_cells(array: Array, locate: Locator) -> Cells:
     """The cells of an array of any type and shape, last axis fastest."""
-    if isinstance(array, np.ma.MaskedArray):
+    if hasattr(array, "mask"):
         array = (
             np.ma.filled(array.astype(float), np.nan)
             if array.dtype.kind in "iuf"
@@ -252,7 +265,7 @@ def list_cells(values: Sequence[Any], locate: Locator, notation: Notation = TYPE
     kinds = set(map(type, values))
     if kinds <= {int, float, np.int64, np.float64} or kinds == {bool}:
         array = np.array(values)
-        if array.dtype.kind in "bif":
+        if array.dtype.kind in ("f" if kinds & {float, np.float64} else "bi"):
             return ArrayCells(array, locate, shared=False)
     return text_cells(values, locate, notation)
 
@@ -307,7 +320,7 @@ class PickedCells(Cells):
         numbers = self._picked([part.numbers() for part in self._parts], np.zeros(1, np.int64))
         return narrowed(numbers) if numbers.dtype.kind == "f" else numbers
 
-    def labels(self, words: Words) -> Ints:
+    def _read_labels(self, words: Words) -> Ints:
         return self._picked([part.labels(words) for part in self._parts], np.zeros(1, np.int64))
 
     def written(self, row: int) -> str:
@@ -339,7 +352,7 @@ class KeyCells(Cells):
     def _read_numbers(self) -> Array:
         return self._cells.numbers()
 
-    def labels(self, words: Words) -> Ints:
+    def _read_labels(self, words: Words) -> Ints:
         return words.adopt(self._codes, self._words)
 
     def written(self, row: int) -> str:

@@ -10,9 +10,10 @@ from itertools import islice, zip_longest
 
 import polars as pl
 
+from lpdsl.core.table import heading_key
 from lpdsl.data.columns import Place
 from lpdsl.data.grid import Grid, Layout
-from lpdsl.data.header import HEAD_ROWS, Sheet
+from lpdsl.data.sheet import HEAD_ROWS, Sheet
 from lpdsl.data.text import decode
 
 # In order of preference: a file that splits as evenly at semicolons as at commas has decimal commas.
@@ -33,7 +34,7 @@ def read_delimited(data: bytes, source: str, encoding: str | None, layout: Layou
         data = data[declared.end() :]
     head = data[: data.find(b"\n", _HEAD_BYTES) + 1 or len(data)].decode()
     separator = declared[1].decode() if declared else max(_SEPARATORS, key=lambda s: _evenness(head, s))
-    if not declared and (not _evenness(head, separator) or _is_one_number(head, layout)):
+    if not declared and _is_one_column(head, separator, layout):
         separator = "\x1f"
     widths = _widths(head, separator)
     frame = _parse_regular(data, separator, max(widths, default=1))
@@ -48,9 +49,26 @@ def read_delimited(data: bytes, source: str, encoding: str | None, layout: Layou
     return sheet.grid(layout, check_header)
 
 
-def _is_one_number(head: str, layout: Layout) -> bool:
-    """The comma in a file for a single value, such as 0,09, separates nothing."""
-    return layout.width == 0 and re.fullmatch(r"(?:[^,\n]*\n)*[-\d. ]+,[\d,. %]+\s*", head) is not None
+def _is_one_column(head: str, separator: str, layout: Layout) -> bool:
+    """Whether the separators are just text in a single column, as in `Smith, Jo` and 0,09."""
+    widths = _widths(head, separator)
+    filled = [width for width in widths if width]
+    if max(filled, default=1) == 1:
+        return True
+    if layout.width == 0:
+        return re.fullmatch(r"(?:[^,\n]*\n)*[-\d. ]+,[\d,. %]+\s*", head) is not None
+    if filled[0] > 1 or layout.width or len(layout.keys) > 1:
+        return False
+    if layout.keys:
+        split = (
+            line.split(separator) for line in head.split("\n", HEAD_ROWS)[:HEAD_ROWS] if separator in line
+        )
+        return heading_key(layout.keys[0]) not in (heading_key(c.strip('" \r')) for row in split for c in row)
+    # Under a title, every row of a table has several fields.
+    below = filled[next(n for n, width in enumerate(filled) if width > 1) :]
+    if len(below) == 1 or 3 * below.count(1) > len(below):
+        return True
+    return separator == "," and widths[1] == max(widths) == 2 and not re.search(r",(?! )(?!(?<=\d,)\d)", head)
 
 
 def _widths(head: str, separator: str) -> list[int]:
@@ -66,17 +84,8 @@ def _evenness(head: str, separator: str) -> int:
     """How well a separator splits the rows: into several fields, and into equally many."""
     if separator not in head:
         return 0
-    widths = [width for width in _widths(head, separator) if width]
-    counts = Counter(width for width in widths if width > 1)
-    # A separator in only a few cells of a single column is just text.
-    if not counts or (
-        widths[0] == 1
-        and 2 * counts.total() < len(widths)
-        and counts.total() < 3 + len(widths) // 3
-        and widths[-1] == 1
-    ):
-        return 0
-    return counts.total() + max(counts.values())
+    counts = Counter(width for width in _widths(head, separator) if width > 1)
+    return counts.total() + max(counts.values(), default=0)
 
 
 def _parse_regular(data: bytes, separator: str, width: int) -> pl.DataFrame | None:

@@ -19,11 +19,14 @@ class _Row:
     def __init__(self, line: Span, width: int | None) -> None:
         self.line = line
         self.indent, *pieces = _BAR.split(line.text)
-        # A comment may hold bars itself, so it begins at the first cell past the header's that starts with #.
-        for number in range(len(pieces) - 1 if width is None else width, len(pieces)):
-            if pieces[number].lstrip().startswith("#"):
-                pieces[number:] = [""]
-                break
+        # A cell may start with #, and a comment may hold bars, so the number of cells has to decide.
+        hashes = [number for number, piece in enumerate(pieces) if piece.lstrip().startswith("#")]
+        if width is None:
+            comments = hashes[-1:] if pieces[-1].strip() else []
+        else:
+            comments = [number for number in hashes if number >= width]
+        if comments:
+            pieces[comments[0] :] = [""]
         self.pieces = pieces if pieces[-1].strip() else pieces[:-1]
 
     def text(self, column: int) -> str:

@@ -133,19 +133,21 @@ def object_grid(source: str, data: Any, layout: Layout) -> Grid:
     return plain_grid(source, data, layout.keys)
 
 
-def plain_grid(source: str, data: Any, keys: Sequence[str], noun: str = "row") -> Grid:
+def plain_grid(source: str, data: Any, keys: Sequence[str]) -> Grid:
     """A dict of columns, a list of records, or a dict of records by key."""
     if isinstance(data, Mapping):
         by_key = keys and data and heading_key(keys[0]) not in (heading_key(str(key)) for key in data)
         if not by_key or not all(isinstance(record, Mapping) for record in data.values()):
-            return columns_grid(source, data.items(), noun)
-        parts = key_cells(list(data), source, numbered_rows(source, noun=noun))
-        return plain_grid(source, list(data.values()), (), noun)._replace(row_labels=parts)
+            return columns_grid(source, data.items())
+        parts = key_cells(list(data), source, numbered_rows(source, noun="record"))
+        return plain_grid(source, list(data.values()), ())._replace(row_labels=parts)
     if is_collection(data) and not isinstance(data, np.ndarray):
         records = [record._asdict() if hasattr(record, "_asdict") else record for record in data]
         if all(isinstance(record, Mapping) for record in records):
             headings = dict.fromkeys(chain.from_iterable(records) if records else keys)
-            return columns_grid(source, [(h, [record.get(h) for record in records]) for h in headings], noun)
+            return columns_grid(
+                source, [(h, [record.get(h) for record in records]) for h in headings], "record"
+            )
     forms = 'give columns by name, as in {"item": ["a", "b"], "cost": [1, 2]}, a list of records, or a frame'
     raise ModelError(f"{source} has no named columns", None, forms)
 

@@ -228,7 +228,7 @@ class _Param:
         body = grid.columns[down:]
         across = text_cells(grid.headings[down:], lambda n: grid.locate(down + n), _headings_notation(grid))
         keys = [*grid.columns[:down], across]
-        if down == 1 and advice is None and self._is_transposed(keys):
+        if down == 1 and self._is_transposed(keys):
             advice = "the matrix looks transposed: the last index runs across the header"
         codes: list[Ints] = []
         for part, column in reversed(list(enumerate(keys))):

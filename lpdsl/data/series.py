@@ -160,7 +160,7 @@ class TextCells(Cells):
             numbers[self._odd_rows] = read[odd_rows]
         return narrowed(numbers)
 
-    def labels(self, words: Words) -> Ints:
+    def _read_labels(self, words: Words) -> Ints:
         if self._is_numeric and self._integers is not None:
             return self._integers
         return self._by_cell.labels(words)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,10 @@ from lpdsl.core.index import Factor, Index
 from lpdsl.core.labels import Words
 from lpdsl.core.table import Column, Kind, Table, heading_key
 from lpdsl.core.values import Values
-from lpdsl.data.columns import Cells, KeyCells, Place
+from lpdsl.data.columns import ArrayCells, Cells, KeyCells, Place
 from lpdsl.data.grid import Grid, Layout
 from lpdsl.data.keys import Members, distinct_keys, key_codes
-from lpdsl.data.objects import is_a, is_collection, member_cells
+from lpdsl.data.objects import is_collection, member_cells
 from lpdsl.data.sources import FileSource, is_tabular, is_written, open_grid, resolve
 
 
@@ -25,8 +25,9 @@ def load_table(name: str, source: Any, keys: Sequence[tuple[str, Index | None]],
     names = [key for key, _ in keys]
     source, origin = resolve(name, source)
     grid = open_grid(origin, source, Layout(name, names))
-    default_index = is_a(getattr(source, "index", None), "pandas", "RangeIndex")
-    grid = grid if default_index else _with_row_labels(grid, names)
+    # The unnamed integers of a frame's index are mere row numbers, even where a filter has left gaps.
+    if isinstance(source, Mapping) or [labels.kind for labels in grid.row_labels] != ["number"]:
+        grid = _with_row_labels(grid, names)
     cells = _by_heading(grid)
     if not keys:
         return Table(name, Index([Factor([np.arange(1, grid.size + 1)])], words, ["row"]), cells)
@@ -50,9 +51,12 @@ def read_table(source: Any, keys: Sequence[str] = ()) -> Table:
     """
     path = source.path if isinstance(source, FileSource) else source
     name = str(path) if is_written(source) else "table"
-    return load_table(
-        name, source, [(key, None) for key in ([keys] if isinstance(keys, str) else keys)], Words()
-    )
+    names = [keys] if isinstance(keys, str) else keys
+    table = load_table(name, source, [(key, None) for key in names], Words())
+    for column in table.cells.values():
+        if isinstance(column, ArrayCells):
+            column.detach()
+    return table
 
 
 def load_set(name: str, source: Any, words: Words) -> Index:
@@ -80,9 +84,6 @@ def _with_row_labels(grid: Grid, keys: Sequence[str]) -> Grid:
     lacking = [key for key in keys if heading_key(key) not in headings]
     if not lacking or len(lacking) != len(grid.row_labels):
         return grid
-    # Integers may be mere row numbers, left over from a filter, and the key's name merely misspelt.
-    if grid.row_labels[0].kind == "number" and any(closest(key, headings) for key in lacking):
-        return grid
     return grid._replace(headings=[*grid.headings, *lacking], columns=[*grid.columns, *grid.row_labels])
 
 
@@ -101,6 +102,9 @@ def _key_column(grid: Grid, key: str) -> int:
         grid.locate(grid.headings.index(near) if near else 0).span if headings else None,
         near and f"did you mean `{heading_key(near)}`?",
         f"its columns are {listed}" if headings else "it has no columns",
+        f'if the index is the key, name it: `.rename_axis("{key}")`'
+        if grid.row_labels and not near
+        else None,
     )
 
 
@@ -130,7 +134,7 @@ class _Repeated(Cells):
     def _read_numbers(self) -> Array:
         raise self._fault
 
-    def labels(self, words: Words) -> Ints:
+    def _read_labels(self, words: Words) -> Ints:
         raise self._fault
 
     def written(self, row: int) -> str:

@@ -20,7 +20,7 @@ from lpdsl.core.table import heading_key
 from lpdsl.data.cells import SPREADSHEET_ERRORS, UNCALCULATED
 from lpdsl.data.columns import ArrayCells, Cells, Locator, text_cells
 from lpdsl.data.grid import Grid, Layout
-from lpdsl.data.header import Sheet
+from lpdsl.data.sheet import Sheet
 
 MAX_SHEET_CELLS = 50_000_000
 MAX_UNPACKED_BYTES = 2_000_000_000
@@ -79,7 +79,7 @@ class _Workbook:
         sheets = [sheet for sheet in (_Worksheet(self, name) for name in self.visible) if sheet.head]
         if not sheets:
             raise ModelError(f"{self.source} is empty")
-        sheets = [sheet for sheet in sheets if sheet.header_row(layout) is not None] or sheets
+        sheets = [sheet for sheet in sheets if sheet.has_keys(layout)] or sheets
         if layout.width or layout.keys:
             # A sheet of notes has a single column.
             sheets = [sheet for sheet in sheets if sheet.is_wide()] or sheets
