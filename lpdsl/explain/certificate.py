@@ -20,7 +20,8 @@ from lpdsl.core.problem import Problem
 from lpdsl.core.solution import Options
 from lpdsl.explain.requirements import Requirements
 from lpdsl.explain.trials import attempt, loaded
-from lpdsl.solving.runner import Ending
+from lpdsl.solving.live import LiveSolver
+from lpdsl.solving.runner import LIMITS, Ending
 
 #: What is this small beside the terms that make it up is rounding.
 _ROUNDING = 1e-10
@@ -71,12 +72,17 @@ def _simplex_weights(problem: Problem, linear: Bools, options: Options) -> Float
     if not matrix.entries:
         return None
     limits = problem.row_lower[rows], problem.row_upper[rows], problem.lower, problem.upper
-    simplex = loaded(Problem.from_arrays(problem.objective.cost, matrix, *limits), options)
+    relaxation = Problem.from_arrays(problem.objective.cost, matrix, *limits)
+    simplex = loaded(relaxation, options)
+    if (ending := simplex.run()) == Ending.kOptimal or ending in LIMITS:
+        return None
     # Asking for a ray that HiGHS does not have would start another solve, which nothing could stop.
-    if simplex.run() != Ending.kInfeasible or not simplex.highs.getDualRayExist()[1]:
+    if simplex.highs.getDualRayExist()[1]:
+        found: Floats | None = np.asarray(simplex.highs.getDualRay()[2]) * simplex.scaling.rows
+    elif (found := LiveSolver(relaxation, options).infeasibility_prices()) is None:
         return None
     weights = np.zeros(problem.row_count)
-    weights[rows] = simplex.highs.getDualRay()[2] * simplex.scaling.rows
+    weights[rows] = found
     return weights
 
 

@@ -12,11 +12,12 @@ from lpdsl.core.arrays import Bools
 from lpdsl.core.errors import ModelError
 from lpdsl.core.problem import Problem
 from lpdsl.core.solution import Options
+from lpdsl.explain.algebra import column_text
 from lpdsl.explain.certificate import certified
 from lpdsl.explain.deletion import Filter
 from lpdsl.explain.findings import Conflict
 from lpdsl.explain.requirements import Requirements
-from lpdsl.explain.trials import budget, with_blocks, without_objective
+from lpdsl.explain.trials import attempt, budget, with_blocks, without_objective
 
 
 def find_conflict(problem: Problem, options: Options) -> Conflict:
@@ -33,26 +34,62 @@ def find_conflict(problem: Problem, options: Options) -> Conflict:
 
     certificate = certified(requirements, budget(options, search=False))
     options = budget(options, search=True)
-    search = Filter(requirements, requirements.all, options)
+    search = Filter(requirements, options)
     if certificate:
         if certificate.sound:
             search.kept, search.needed, search.confirmed = certificate.members, certificate.needed, True
         else:
-            search.narrow_to(certificate.members)
-    if not search.confirmed and search.is_feasible(search.kept, options.remaining / 10):
+            search.drop(np.flatnonzero(search.kept & ~certificate.members))
+    if not search.confirmed and search.turns_out_feasible():
         return Conflict(problem, [], False, (_feasible(refusal),))
     search.run()
 
     if not search.confirmed and (refusal or not search.irreducible):
         return Conflict(problem, [], False, (f"No conflict was found{_stopped(options)}.",))
-    members = requirements.members(search.kept)
-    if not members:
-        note = "The model is infeasible without any of its constraints: a block or a form cannot hold."
-        return Conflict(problem, [], False, (note,))
-    if search.irreducible:
-        return Conflict(problem, members, True)
-    note = f"Some of these may play no part: the conflict was not proved irreducible{_stopped(options)}."
-    return Conflict(problem, members, False, (note,))
+    notes = _domains(requirements, search.kept, options)
+    if not search.irreducible:
+        rows, *columns = (part.any() for part in requirements.parts(search.kept & ~search.needed))
+        if rows:
+            doubt = "Some of these may play no part"
+        else:
+            kinds = ["integers"] * int(columns[0]) + ["bounds"] * int(columns[1] or columns[2])
+            doubt = f"Every constraint here is needed, but some of the {' and '.join(kinds)} may not be"
+        why = _stopped(options) or (
+            ", as its logic cannot be solved without them" if problem.definitions else ""
+        )
+        notes += [f"{doubt}.", f"The conflict was not proved irreducible{why}."]
+    elif not search.kept.any() and not notes:
+        notes.append("The model is infeasible without any of its constraints, so a block cannot hold.")
+    return Conflict(problem, requirements.members(search.kept), search.irreducible, tuple(notes))
+
+
+def _domains(requirements: Requirements, kept: Bools, options: Options) -> list[str]:
+    """Names a form that no member mentions, if the members leave its argument no value that it accepts."""
+    problem = requirements.problem
+    if not problem.definitions:
+        return []
+    part = requirements.problem_of(kept)
+    mentioned = np.zeros(part.column_count, bool)
+    mentioned[part.matrix.columns] = True
+    used = []
+    for definition in reversed(part.definitions):
+        if mentioned[definition.columns].any():
+            used.append(definition)
+            for terms in (terms for argument in definition.arguments for terms in argument.terms):
+                mentioned[terms.columns] = True
+    if len(used) == len(part.definitions):
+        return []
+    point = attempt(part.replace(definitions=tuple(reversed(used))), options)[0].values
+    if point is None:
+        return []
+    for definition in problem.definitions:
+        point[definition.columns] = definition.evaluate(point)
+        if len(outside := definition.columns[np.isnan(point[definition.columns])]):
+            span = getattr(definition, "span", None)
+            where = f" ({span.source.path}:{span.line})" if span else ""
+            form = column_text(problem, int(outside[0]), 60)
+            return [f"That is because {form}{where} keeps its argument between its first and last points."]
+    return []
 
 
 def _feasible(refusal: str | None) -> str:
@@ -65,7 +102,7 @@ def _stopped(options: Options) -> str:
     if options.interrupted.is_set():
         return " before the search was interrupted"
     if options.should_stop():
-        return " in the time allowed, which a --time-limit of some minutes lengthens"
+        return " in the time allowed (a --time-limit of some minutes allows more)"
     return ""
 
 

@@ -1,16 +1,19 @@
-"""The deletion filter: drop whatever the rest stays infeasible without.
+"""The deletion filter: drop whatever the rest stay infeasible without.
 
-Whole declarations go first, then runs of requirements, which grow after a success and shrink after a
-failure. What is left is infeasible at every moment, so the search can stop whenever time is up.
+Whole declarations are tried first, then their halves, and so on down to single requirements. What is left is
+infeasible at every moment, so the search can stop whenever time is up.
 """
 
 from __future__ import annotations
 
+import time
+
 import numpy as np
 
 from lpdsl.core.arrays import Bools, Ints
-from lpdsl.core.solution import Options
+from lpdsl.core.solution import Options, Solution
 from lpdsl.explain.requirements import Requirements
+from lpdsl.explain.rotation import Rotation
 from lpdsl.explain.trials import attempt, within
 
 #: The share of the budget that one trial gets at first, so that a hard one does not hold up the easy ones.
@@ -20,26 +23,28 @@ _FIRST_SHARE = 1 / 30
 class Filter:
     """Narrows `kept`, a selection that is thought to be infeasible."""
 
-    def __init__(self, requirements: Requirements, kept: Bools, options: Options) -> None:
+    def __init__(self, requirements: Requirements, options: Options) -> None:
         self.requirements = requirements
-        self.kept = requirements.pruned(kept)
+        self.kept = requirements.pruned(requirements.all)
         #: Those without which the rest were shown to be feasible; that stays true as the rest shrink.
         self.needed = requirements.nothing()
-        #: Whether a trial has shown `kept` to be infeasible.
+        #: Whether `kept` has been shown to be infeasible.
         self.confirmed = False
         self._options = options
         self._seconds = options.time_limit * _FIRST_SHARE
+        self._rotation = None if requirements.problem.definitions else Rotation(requirements, options)
 
     @property
     def irreducible(self) -> bool:
         return not (self.kept & ~self.needed).any()
 
-    def is_feasible(self, selection: Bools, seconds: float) -> bool | None:
-        """`None` where the trial was not decided."""
-        solution, exact = attempt(self.requirements.problem_of(selection), within(self._options, seconds))
-        if solution.status in ("optimal", "feasible"):
-            return True
-        return False if solution.status == "infeasible" and exact else None
+    def turns_out_feasible(self) -> bool:
+        """Solves what is kept, and learns from that how long a trial needs."""
+        started = time.monotonic()
+        solution, self.confirmed = self._trial(self.kept, self._options.remaining / 3)
+        if self.confirmed:
+            self._seconds = max(self._seconds, 2 * (time.monotonic() - started))
+        return solution.values is not None
 
     def drop(self, numbers: Ints) -> bool:
         """Drops these requirements if the rest are infeasible without them."""
@@ -47,40 +52,47 @@ class Filter:
             return False
         rest = self.kept.copy()
         rest[numbers] = False
-        feasible = self.is_feasible(rest, self._seconds)
-        if feasible is False:
+        solution, infeasible = self._trial(rest, self._seconds)
+        if infeasible:
             self.kept, self.confirmed = self.requirements.pruned(rest), True
-        elif feasible and len(numbers) == 1:
-            self.needed[numbers] = True
-        return feasible is False
+        elif solution.values is not None:
+            if len(numbers) == 1:
+                self.needed[numbers] = True
+            if self._rotation and len(numbers) <= 8:
+                self._rotation.mark(self.requirements.spread(solution.values, rest), self.kept, self.needed)
+        return infeasible
 
     def run(self) -> None:
         """Goes round again, with more time for each trial, while any trial was left undecided."""
         while not self.irreducible and not self._options.should_stop():
             last_round = self._seconds >= self._options.remaining
-            for family in list(self.requirements.families(self.kept)):
+            families = [self._open(family) for family in self.requirements.families(self.kept)]
+            for family in families:
                 if len(family := self._open(family)) > 1:
                     self.drop(family)
-            for family in list(self.requirements.families(self.kept)):
-                self._sweep(family)
+            for family in families:
+                self._divide(self._open(family))
             if last_round:
                 return
             self._seconds *= 6
 
+    def _divide(self, family: Ints) -> None:
+        """Tries every part of one size before any smaller one, so that the trials shrink early."""
+        groups, ways = [family], 2
+        while groups and not self._options.should_stop():
+            parts = [part for group in groups for part in np.array_split(group, ways) if len(part)]
+            # Where nothing could go, most are needed, and it pays to get down to single ones sooner.
+            groups, ways = [], 8
+            for part in parts:
+                if len(part := self._open(part)) and self.drop(part):
+                    ways = 2
+                elif len(part) > 1:
+                    groups.append(part)
+
     def _open(self, numbers: Ints) -> Ints:
         return numbers[self.kept[numbers] & ~self.needed[numbers]]
 
-    def _sweep(self, family: Ints) -> None:
-        run = (len(family) + 1) // 2
-        while len(family := self._open(family)) and not self._options.should_stop():
-            run = min(run, len(family))
-            if self.drop(family[:run]):
-                run *= 2
-            elif run > 1:
-                run //= 2
-            else:
-                family = family[1:]
-
-    def narrow_to(self, selection: Bools) -> bool:
-        """Keeps only `selection`, if that is infeasible."""
-        return self.drop(np.flatnonzero(self.kept & ~selection))
+    def _trial(self, selection: Bools, seconds: float) -> tuple[Solution, bool]:
+        """A solution, which has values if the selection is feasible, and whether it is surely infeasible."""
+        solution, exact = attempt(self.requirements.problem_of(selection), within(self._options, seconds))
+        return solution, exact and solution.status == "infeasible"

@@ -6,6 +6,7 @@ and `over` is minimised. The changes are then read off the point that was found,
 
 from __future__ import annotations
 
+import decimal
 import math
 from collections.abc import Sequence
 
@@ -18,8 +19,8 @@ from lpdsl.core.problem import Problem
 from lpdsl.core.solution import Options
 from lpdsl.core.sparse import Matrix
 from lpdsl.explain.algebra import declared, logical_rows
-from lpdsl.explain.findings import Change, Kind, Relaxation
-from lpdsl.explain.trials import attempt, budget, with_blocks, without_objective
+from lpdsl.explain.findings import Change, Conflict, Kind, Relaxation
+from lpdsl.explain.trials import attempt, budget, with_blocks, within, without_objective
 from lpdsl.solving.grow import with_columns
 from lpdsl.solving.tolerances import broken_rows
 from lpdsl.solving.verify import check_point
@@ -29,32 +30,51 @@ from lpdsl.solving.verify import check_point
 _PREFERENCE = 1e-5
 #: The price of dropping a logical constraint, in units of the others' limits.
 _DROP = 1e4
+#: An inequality's move is rounded away from zero, so that it still works as it is printed.
+_ROUNDED_UP = decimal.Context(8, decimal.ROUND_UP)
 
 
-def smallest_relaxation(problem: Problem, options: Options) -> Relaxation:
+def smallest_relaxation(problem: Problem, options: Options, conflict: Conflict | None = None) -> Relaxation:
     """Changes that are checked to make `problem` feasible; none if none were found in time.
 
     Bounds move only where they cross, and a logical constraint is dropped only where nothing else helps.
+    A `conflict` tells the search of a MIP where to look first.
     """
     try:
         problem = with_blocks(without_objective(problem))
     except ModelError:
         return Relaxation(problem)
-    options = budget(options, search=bool(problem.integer.any() or problem.definitions))
+    search = bool(problem.integer.any() or problem.definitions)
+    options = budget(options, search=search)
     named, logical = declared(problem.constraints), logical_rows(problem)
-    solution, exact = attempt(_elastic(problem, named & ~logical), options)
-    if solution.status == "infeasible" and logical.any():
-        solution, exact = attempt(_elastic(problem, named), options)[0], False
-    if solution.values is None or solution.status not in ("optimal", "feasible"):
-        return Relaxation(problem)
+    first = Relaxation(problem)
+    if search and conflict and conflict.members:
+        blamed = np.zeros(problem.row_count, bool)
+        blamed[[member.number for member in conflict.members if member.kind == "constraint"]] = True
+        first = _mended(problem, blamed & ~logical, within(options, options.remaining / 2))[0]
+        first.smallest = False
+    found, hopeless = _mended(problem, named & ~logical, options)
+    if hopeless and logical.any():
+        found = _mended(problem, named, options)[0]
+        found.smallest = False
+    if found.smallest or not first:
+        return found
+    return min(filter(None, (first, found)), key=lambda changes: sum(abs(c.amount) for c in changes))
+
+
+def _mended(problem: Problem, movable: Bools, options: Options) -> tuple[Relaxation, bool]:
+    """The least move of these rows, and whether none would do."""
+    solution, exact = attempt(_elastic(problem, movable), options)
+    if solution.values is None:
+        return Relaxation(problem), solution.status == "infeasible"
     point = solution.values[: problem.column_count].copy()
     point[problem.integer] = np.round(point[problem.integer])
     for definition in problem.definitions:
         point[definition.columns] = definition.evaluate(point)
     changes = _changes(problem, point)
     if check_point(relaxed(problem, changes), point).fault:
-        return Relaxation(problem)
-    return Relaxation(problem, changes, exact and solution.status == "optimal")
+        return Relaxation(problem), False
+    return Relaxation(problem, changes, exact and solution.status == "optimal"), False
 
 
 def relaxed(problem: Problem, changes: Sequence[Change]) -> Problem:
@@ -114,6 +134,8 @@ def _changes(problem: Problem, point: Floats) -> list[Change]:
         for row in np.flatnonzero(broken & (side * (activities - limits) > 0)).tolist():
             declaration, old = problem.constraint_at(row), float(limits[row])
             move = side * math.inf if logical[row] else _tidy(activities[row] - old)
+            if problem.row_lower[row] < problem.row_upper[row] and math.isfinite(move):
+                move = float(_ROUNDED_UP.create_decimal(repr(move)))
             new = move if math.isinf(move) else old + move
             changes.append(
                 Change("constraint", declaration, row, -move if declaration.flipped else move, old, new)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lpdsl.core.arrays import Bools, Ints
+from lpdsl.core.arrays import Bools, Floats, Ints
 from lpdsl.core.problem import Problem
 from lpdsl.explain.algebra import declared
 from lpdsl.explain.findings import Kind, Member
@@ -111,3 +111,11 @@ class Requirements:
             limits[1][columns],
             integer=integer[columns],
         )
+
+    def spread(self, values: Floats, selection: Bools) -> Floats:
+        """A solution of `problem_of(selection)` as a point of the whole problem, which has no definitions."""
+        problem = self.problem
+        rows, integer = self.parts(selection | self.background)[:2]
+        point = np.clip(0.0, problem.lower, problem.upper)
+        point[self.reached(rows)] = values
+        return np.where(integer, np.round(point), point)

@@ -10,18 +10,16 @@ import math
 
 import numpy as np
 
-from lpdsl.core.arrays import Bools, Floats
+from lpdsl.core.arrays import Floats
 from lpdsl.core.errors import ModelError
 from lpdsl.core.problem import Problem
 from lpdsl.core.solution import Options, Solution
 from lpdsl.explain.algebra import declared, logical_rows, number_text
+from lpdsl.explain.choices import with_choices_fixed
 from lpdsl.explain.findings import Sensitivity
 from lpdsl.explain.ranging import Optimum, ranged
-from lpdsl.explain.trials import plain, with_blocks, within, without_objective
+from lpdsl.explain.trials import with_blocks, within
 from lpdsl.solving.solve import solve_problem
-
-#: Logic is written out for limits this many times wider, so that its big-Ms take no price from a real limit.
-_ROOM = 10.0
 
 
 def sensitivity(problem: Problem, solution: Solution, options: Options) -> Sensitivity:
@@ -36,9 +34,8 @@ def sensitivity(problem: Problem, solution: Solution, options: Options) -> Sensi
         model = with_blocks(problem)
     except ModelError as error:
         return _as_solved(problem, solution, solution.values, f"There are no ranges: {error.message}.")
-    whole = _with_room(model).replace(later_objectives=(), start=None)
-    point = _completed(whole, _known(problem, model, solution, whole.column_count), options)
-    fixed = _fixed(whole, point, whole.integer).replace(integer=np.zeros(whole.column_count, bool))
+    whole, point = with_choices_fixed(model, _known(problem, model, solution), options)
+    fixed = whole.replace(integer=np.zeros(whole.column_count, bool))
     curved = whole.objective.hessian is not None
     optimum = _priced(fixed, options) if curved else ranged(fixed, point, options)
     if optimum is None:
@@ -47,6 +44,7 @@ def sensitivity(problem: Problem, solution: Solution, options: Options) -> Sensi
             problem, solution, solution.values, f"There are no ranges: no optimum was found {why}."
         )
 
+    _undo_shifts(model, whole, optimum)
     notes = []
     if whole.integer.any():
         what = "integer variables" if (model.integer & declared(model.variables)).any() else "logical choices"
@@ -69,37 +67,21 @@ def sensitivity(problem: Problem, solution: Solution, options: Options) -> Sensi
     )
 
 
-def _with_room(model: Problem) -> Problem:
-    """The plain problem, in which no row that stands for logic repeats a limit of the model."""
-    if not model.definitions:
-        return plain(model)
-    rows = declared(model.constraints) & ~logical_rows(model)
-    columns = declared(model.variables) & ~model.integer
-    sides = {
-        "row_lower": -1.0 * rows,
-        "row_upper": 1.0 * rows,
-        "lower": -1.0 * columns,
-        "upper": 1.0 * columns,
-    }
-    loose = {}
-    for name, ways in sides.items():
-        limits = getattr(model, name)
-        loose[name] = limits + ways * _ROOM * (1 + np.abs(np.where(np.isfinite(limits), limits, 0)))
-    try:
-        whole = plain(model.replace(**loose))
-    except ModelError:
-        return plain(model)
-    restored = {name: getattr(whole, name).copy() for name in sides}
-    for name, ways in sides.items():
-        moved = np.flatnonzero(ways)
-        restored[name][moved] = getattr(model, name)[moved]
-    return whole.replace(**restored)
+def _undo_shifts(model: Problem, whole: Problem, optimum: Optimum) -> None:
+    """Writing logic out can add to a limit or a cost, and ranges are of those that the user wrote."""
+    height, width = model.matrix.shape
+    with np.errstate(invalid="ignore"):
+        shifts = np.fmax(
+            model.row_lower - whole.row_lower[:height], model.row_upper - whole.row_upper[:height]
+        )
+    optimum.limit_ranges[:, :height] += np.where(np.isfinite(shifts), shifts, 0)
+    optimum.cost_ranges[:, :width] += model.objective.cost - whole.objective.cost[:width]
 
 
-def _known(problem: Problem, model: Problem, solution: Solution, width: int) -> Floats:
+def _known(problem: Problem, model: Problem, solution: Solution) -> Floats:
     """The solution's value for each declared column of the model and its blocks, and NaN for the rest."""
     assert solution.values is not None
-    point = np.full(width, np.nan)
+    point = np.full(model.column_count, np.nan)
     own = np.flatnonzero(declared(problem.variables))
     point[own] = solution.values[own]
     answers = {f"{block}.{name}": v for block, found in solution.blocks.items() for name, v in found.items()}
@@ -108,26 +90,6 @@ def _known(problem: Problem, model: Problem, solution: Solution, width: int) -> 
             positions = values.index.locate(variable.keys)
             point[variable.slice] = np.where(positions < 0, np.nan, values.at(np.maximum(positions, 0)))
     return point
-
-
-def _completed(whole: Problem, point: Floats, options: Options) -> Floats:
-    """With the best values for the columns that the solution does not give."""
-    if not (unknown := np.isnan(point)).any():
-        return point
-    # An approximate point may fit only if its continuous variables can move.
-    for held in (~unknown, ~unknown & whole.integer):
-        rest = _fixed(whole, point, held)
-        found = solve_problem(without_objective(rest) if whole.objective.hessian else rest, options)
-        if found.values is not None:
-            return found.values
-    raise ModelError("the solution could not be extended to the whole formulation")
-
-
-def _fixed(problem: Problem, point: Floats, columns: Bools) -> Problem:
-    values = np.where(problem.integer, np.round(point), point)
-    return problem.replace(
-        lower=np.where(columns, values, problem.lower), upper=np.where(columns, values, problem.upper)
-    )
 
 
 def _priced(problem: Problem, options: Options) -> Optimum | None:

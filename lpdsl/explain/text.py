@@ -21,7 +21,12 @@ _ROW_WIDTH = 90
 _LISTED = 12
 #: A conflict with more members than this is cut, declaration by declaration.
 _WHOLE_CONFLICT = 24
-_NOUNS = {"constraint": "constraint", "lower": "lower bound", "upper": "upper bound", "integer": "integer"}
+_NOUNS = {
+    "constraint": "constraint",
+    "lower": "lower bound",
+    "upper": "upper bound",
+    "integer": "integer member",
+}
 
 
 def conflict_lines(conflict: Conflict) -> list[str]:

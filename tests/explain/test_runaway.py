@@ -6,13 +6,15 @@ import pytest
 from lpdsl.compiler import compile_file, compile_text
 from lpdsl.core.problem import Problem
 from lpdsl.core.solution import Options
+from lpdsl.explain.algebra import declared
 from lpdsl.explain.runaway import find_runaway
 from lpdsl.explain.text import runaway_lines
 
 
 def steps(text):
     runaway = find_runaway(compile_text(text), Options())
-    return {runaway.problem.column_name(j): runaway.direction[j] for j in np.flatnonzero(runaway.direction)}
+    moving = np.flatnonzero(runaway.direction * declared(runaway.problem.variables))
+    return {runaway.problem.column_name(j): runaway.direction[j] for j in moving}
 
 
 def test_an_unbounded_mip_names_the_variable_and_its_way():

@@ -1,0 +1,65 @@
+"""A block's rows and columns are explained behind the block's name."""
+
+import numpy as np
+import pytest
+from explain.test_conflict import explain, names
+from explain.test_mend import advice
+from explain.test_runaway import steps
+from explain.test_sensitivity import analyse
+
+from lpdsl.compiler import compile_text
+from lpdsl.core.errors import ModelError
+from lpdsl.explain.algebra import row_text
+from lpdsl.explain.text import conflict_lines
+from lpdsl.plugin.ready import ModelBlock
+
+SHOP = """
+var make[1..2] >= 0
+var scrap >= 0
+let units = make[1] + make[2]
+maximize profit: 3 * make[1] + 2 * make[2]
+subject to hours: 2 * make[1] + make[2] <= 10
+"""
+
+
+@pytest.fixture(autouse=True)
+def shop(monkeypatch):
+    monkeypatch.setattr("lpdsl.plugin.build_block", lambda call: ModelBlock(SHOP))
+
+
+def test_a_port_reads_as_the_member_it_stands_for():
+    problem = compile_text("use s = shop()\nsubject to c: s.units - 2 * s.make[2] >= 1")
+    assert row_text(problem, 0) in ("s.units - 2 * s.make[2] >= 1", "-2 * s.make[2] + s.units >= 1")
+
+
+def test_a_conflict_reaches_into_a_block():
+    text = "use s = shop()\nsubject to order: s.units >= 12"
+    conflict = explain(text)
+    assert names(conflict) == {("constraint", "order"), ("constraint", "s.hours"), ("lower", "s.make[1]")}
+    assert conflict.irreducible
+    assert conflict_lines(conflict)[1:3] == [
+        "  m.lpm:2  order: s.units >= 12",
+        "  m.lpm:1  s.hours: 2 * s.make[1] + s.make[2] <= 10",
+    ]
+    assert advice(text) == ["raise s.hours by 2, from 10 to 12"]
+
+
+def test_a_block_runs_away():
+    assert steps("use s = shop()\nmaximize waste: s.scrap + s.units") == {"s.scrap": 1}
+
+
+def test_a_block_has_prices():
+    report = analyse("use s = shop()\nsubject to most: s.make[2] <= 4")
+    rows = [report.problem.constraint(name).start for name in ("most", "s.hours")]
+    assert report.duals[rows] == pytest.approx([0.5, 1.5])
+    assert report.limit_high[rows] == pytest.approx([10, np.inf])
+
+
+def test_a_block_too_large_to_write_out_leaves_the_models_own_rows(monkeypatch):
+    def refuse(*arguments, **keywords):
+        raise ModelError("the block is too large")
+
+    monkeypatch.setattr("lpdsl.plugin.splice.Splice", refuse)
+    own = explain("use s = shop()\nsubject to most: s.units <= 1\nsubject to least: s.units >= 2")
+    assert names(own) == {("constraint", "most"), ("constraint", "least")}
+    assert "too large" in conflict_lines(explain("use s = shop()\nsubject to order: s.units >= 12"))[0]
