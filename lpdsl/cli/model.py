@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from lpdsl.cli import console
 from lpdsl.cli.options import Pairs, all_option, model_options, opened, transform_option
+from lpdsl.core.errors import ModelError
+
+if TYPE_CHECKING:
+    from lpdsl.core.problem import Problem
 
 
 @click.command(short_help="Compile a model and print its sizes.")
@@ -21,15 +26,23 @@ def check(file: Path, settings: Pairs, data: Pairs, as_json: bool, everything: b
     from lpdsl.reports.sizes import size_report, sizes
 
     problem = opened(file, settings, data).problem
-    if problem.definitions:
-        from lpdsl.plugin.expand import expand
-
-        # A missing bound or a form that is not convex shows only when the logic is written out.
-        expand(problem, whole=False)
+    written = _written_out(problem)
     if as_json:
         console.write([json.dumps(sizes(problem), allow_nan=False), "\n"])
     else:
-        console.say(size_report(problem, everything))
+        console.say(size_report(problem, written, everything))
+
+
+def _written_out(problem: Problem) -> Problem:
+    """With its logic as rows: only that shows a missing bound, or an objective that is not convex."""
+    from lpdsl.plugin.expand import expand
+    from lpdsl.solving.convexity import is_convex
+
+    written = expand(problem, whole=False).problem if problem.definitions else problem
+    if not is_convex(written):
+        shape = "concave" if problem.objective.maximize else "convex"
+        raise ModelError(f"the objective is quadratic and not {shape}", problem.objective.span)
+    return written
 
 
 @click.command(short_help="Print constraints expanded with their data.")

@@ -126,9 +126,9 @@ class Diagnosis:
 
 
 def renewed(options: Options, default_seconds: float) -> Options:
-    """The options of a finished solve, for work that follows it."""
+    """The options for work that follows a solve, with the clock started again."""
     seconds = (
-        max(options.remaining, _FEWEST_SECONDS) if math.isfinite(options.time_limit) else default_seconds
+        max(options.time_limit, _FEWEST_SECONDS) if math.isfinite(options.time_limit) else default_seconds
     )
     return dataclasses.replace(options, time_limit=seconds, started=time.monotonic())
 

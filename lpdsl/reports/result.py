@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -49,6 +50,7 @@ class Result:
         seconds: Mapping[str, float] | None = None,
         inputs: Sequence[Path] = (),
     ) -> None:
+        options = options or Options()
         solved = solution.values is not None and solution.status not in _NO_SOLUTION
         self.name = problem.name
         self.status: Status = solution.status
@@ -58,7 +60,7 @@ class Result:
         self.bound = None if self.status in ("infeasible", "unbounded") else _finite(solution.bound)
         #: The distance from the objective to the bound, relative to the objective without its constant.
         self.gap = relative_gap(self.objective, self.bound, problem.objective.offset)
-        if self.status == "optimal" and (self.gap is None or self.gap > (options or Options).gap):
+        if self.status == "optimal" and (self.gap is None or self.gap > options.gap):
             # The verifier saw the bound meet the objective, so this is rounding around an optimum of 0.
             self.gap = 0.0
         #: The most by which the solution breaks a bound or a constraint.
@@ -77,7 +79,8 @@ class Result:
         self.problem: Problem | None = problem
         self.solution: Solution | None = solution
         self.sensitivity: Sensitivity | None = None
-        self._options: Options | None = options or Options()
+        # Later explanations get the time that is left now, however long the user waits to ask for them.
+        self._options: Options | None = dataclasses.replace(options, time_limit=options.remaining)
         self._contents = contents(problem, solution, {}, {}) if solved else {}
         self._values: dict[tuple[str, str], Values] = {}
         self._diagnosis: Diagnosis | None = None

@@ -59,11 +59,12 @@ def sizes(problem: Problem) -> dict[str, Any]:
     }
 
 
-def size_report(problem: Problem, everything: bool) -> Iterator[Line]:
+def size_report(problem: Problem, written: Problem, everything: bool) -> Iterator[Line]:
+    """The report on a model. `written` is the same with its logic written out as rows."""
     facts = sizes(problem)
     counts = [plural(sum(row["size"] for row in facts[f"{n}s"]), n) for n in ("variable", "constraint")]
     totals = ", ".join([*counts, plural(facts["nonzeros"], "nonzero")])
-    yield Line(f"{problem.name}: {_kind(problem)} with {totals}", "heading")
+    yield Line(f"{problem.name}: {'a model' if problem.blocks else _kind(written)} with {totals}", "heading")
     for noun in ("set", "variable", "objective", "constraint"):
         yield from _table(noun, facts[f"{noun}s"], everything)
     if spread := facts["coefficients"]:
@@ -73,14 +74,15 @@ def size_report(problem: Problem, everything: bool) -> Iterator[Line]:
         )
         if spread.greatest > _WIDE_RANGE * spread.least:
             yield Line("That is wide enough to strain a solver; other units may narrow it.", "doubtful")
-    if problem.blocks or problem.definitions:
-        yield Line("The rows that blocks and logical forms add are not counted.", "faint")
+    if problem.blocks:
+        yield Line("The blocks' own constraints are not counted.", "faint")
+    elif written is not problem:
+        whole = f"{plural(written.column_count, 'column')} and {plural(written.row_count, 'row')}"
+        yield from (Line(), Line(f"With its logic and products written out, it has {whole}."))
 
 
 def _kind(problem: Problem) -> str:
     shape = "quadratic" if problem.objective.hessian is not None else "linear"
-    if problem.blocks or problem.definitions:
-        return "a model"
     return f"a mixed-integer {shape} program" if problem.integer.any() else f"a {shape} program"
 
 

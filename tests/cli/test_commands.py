@@ -30,6 +30,13 @@ def test_check_points_out_a_wide_range(run):
     assert "strain" in run("check", "m.lpm", model=model).stdout
 
 
+def test_check_writes_the_logic_out(run):
+    either = "subject to c: x == 0 or x >= 5"
+    assert "mixed-integer" in run("check", "m.lpm", model=f"var x >= 0, <= 9 {either}").stdout
+    assert "bound" in run("check", "m.lpm", model=f"var x {either}", code=1).stderr
+    assert "convex" in run("check", "m.lpm", model="var x var y minimize z: x * y", code=1).stderr
+
+
 @pytest.mark.parametrize("name", ['supply["Seattle"]', "supply[Seattle]", "supply[ 'Seattle' ]"])
 def test_show_one_member(run, name):
     assert run("show", "transport.lpm", name).stdout == SEATTLE

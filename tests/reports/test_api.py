@@ -127,6 +127,16 @@ def test_nothing_is_computed_until_it_is_read():
     assert calls == [1]
 
 
+def test_a_result_outlives_changes_to_its_data():
+    model = """param a[1..2] var x[1..2] >= 1 let linear[i in 1..2] = a[i] * x[i]
+        let other[i in 1..2] = a[i] / x[i] subject to c[i in 1..2]: x[i] <= a[i] minimize z: x[1] + x[2]"""
+    a = np.array([2.5, 3.5])
+    result = lpdsl.solve(text=model, data={"a": a})
+    a *= 10
+    assert dict(result["linear"]) == dict(result["other"]) == {1: 2.5, 2: 3.5}
+    assert dict(result.slack("c")) == {1: 1.5, 2: 2.5}
+
+
 @pytest.mark.parametrize("model", [TRANSPORT.read_text(), INFEASIBLE], ids=["optimal", "infeasible"])
 def test_a_pickled_result_says_the_same(model):
     result = lpdsl.solve(text=model, sensitivity=True)
