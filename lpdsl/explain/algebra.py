@@ -1,4 +1,4 @@
-"""Rows, bounds and objectives written out with their data, as a model would write them.
+"""Rows and objectives written out with their data, as a model would write them.
 
 A hidden column reads as what it stands for: a form such as `abs(x - 2)`, or a member of a block.
 """
@@ -67,11 +67,6 @@ def row_text(problem: Problem, row: int, width: int | None = None) -> str:
     body = _sum(_terms(problem, columns, coefficients, width), len(columns), 0.0, width)
     lower, upper = float(problem.row_lower[row]), float(problem.row_upper[row])
     return _relation(body, lower, upper, problem.constraint_at(row).flipped)
-
-
-def bounds_text(problem: Problem, column: int) -> str:
-    """A variable between its bounds."""
-    return _relation(column_text(problem, column), float(problem.lower[column]), float(problem.upper[column]))
 
 
 def objective_text(problem: Problem, objective: Objective | None = None, width: int | None = None) -> str:

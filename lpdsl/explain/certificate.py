@@ -11,7 +11,7 @@ conflict of any size.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -77,8 +77,9 @@ def _simplex_weights(problem: Problem, linear: Bools, options: Options) -> Float
     if (ending := simplex.run()) == Ending.kOptimal or ending in LIMITS:
         return None
     # Asking for a ray that HiGHS does not have would start another solve, which nothing could stop.
-    if simplex.highs.getDualRayExist()[1]:
-        found: Floats | None = np.asarray(simplex.highs.getDualRay()[2]) * simplex.scaling.rows
+    highs: Any = simplex.highs
+    if highs.getDualRayExist()[1]:
+        found: Floats | None = np.asarray(highs.getDualRay()[2]) * simplex.scaling.rows
     elif (found := LiveSolver(relaxation, options).infeasibility_prices()) is None:
         return None
     weights = np.zeros(problem.row_count)

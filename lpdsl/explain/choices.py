@@ -1,8 +1,8 @@
 """The continuous problem that is left once a solution's integers and logical choices are fixed.
 
 A big-M is derived from the model's own limits. Left in, it would take the price of the limit that it repeats,
-and end ranges that have no end. So the logic is written out twice, for limits loosened by two amounts. With the
-choices fixed, whatever differs between the two is only a big-M, and is dropped.
+and end ranges that have no end. So the logic is written out twice, for limits loosened by two amounts. With
+the choices fixed, whatever differs between the two is only a big-M, and is dropped.
 """
 
 from __future__ import annotations

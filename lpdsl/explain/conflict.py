@@ -68,18 +68,10 @@ def _domains(requirements: Requirements, kept: Bools, options: Options) -> list[
     problem = requirements.problem
     if not problem.definitions:
         return []
-    part = requirements.problem_of(kept)
-    mentioned = np.zeros(part.column_count, bool)
-    mentioned[part.matrix.columns] = True
-    used = []
-    for definition in reversed(part.definitions):
-        if mentioned[definition.columns].any():
-            used.append(definition)
-            for terms in (terms for argument in definition.arguments for terms in argument.terms):
-                mentioned[terms.columns] = True
-    if len(used) == len(part.definitions):
+    part = requirements.problem_of(kept, domains=False)
+    if len(part.definitions) == len(requirements.problem_of(kept).definitions):
         return []
-    point = attempt(part.replace(definitions=tuple(reversed(used))), options)[0].values
+    point = attempt(part, options)[0].values
     if point is None:
         return []
     for definition in problem.definitions:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from lpdsl.core.arrays import Bools, Floats, Ints
-from lpdsl.core.problem import Problem
+from lpdsl.core.problem import Definition, Problem
 from lpdsl.explain.algebra import declared
 from lpdsl.explain.findings import Kind, Member
 from lpdsl.explain.trials import without_objective
@@ -66,29 +66,34 @@ class Requirements:
             members += [Member(kind, declaration, number) for number in numbers.tolist()]
         return members
 
-    def reached(self, rows: Bools) -> Bools:
-        """The columns that these rows mention, at first hand or through a form."""
-        matrix = self.problem.matrix
+    def reached(self, rows: Bools, domains: bool = True) -> tuple[Bools, tuple[Definition, ...]]:
+        """The columns that these rows mention, at first hand or through a form, and those forms.
+
+        With `domains`, a form that confines its argument counts whether or not it is mentioned.
+        """
+        matrix, forms = self.problem.matrix, []
         columns = np.zeros(matrix.width, bool)
         columns[matrix.columns[np.repeat(rows, matrix.counts)]] = True
         for definition in reversed(self.problem.definitions):
-            # Which argument belongs to which column is the form's own business, so this may say too many.
-            for argument in definition.arguments:
-                for terms in argument.terms:
-                    columns[terms.columns] = True
-        return columns
+            if columns[definition.columns].any() or (domains and _has_domain(definition)):
+                forms.append(definition)
+                for argument in definition.arguments:
+                    for terms in argument.terms:
+                        columns[terms.columns] = True
+        return columns, tuple(reversed(forms))
 
     def pruned(self, selection: Bools) -> Bools:
         """Without what it requires of variables that none of its rows mention."""
-        columns = self.reached(self.parts(selection | self.background)[0])
-        return selection & np.concatenate([np.ones(self.problem.row_count, bool), *[columns] * 3])
+        columns = self.reached(self.parts(selection | self.background)[0])[0]
+        relevant: Bools = np.concatenate([np.ones(self.problem.row_count, bool), *[columns] * 3])
+        return selection & relevant
 
-    def problem_of(self, selection: Bools) -> Problem:
+    def problem_of(self, selection: Bools, domains: bool = True) -> Problem:
         """The problem that has only these requirements and the background, and no objective."""
         problem = self.problem
         rows, integer, lower, upper = self.parts(selection | self.background)
         kept = np.flatnonzero(rows)
-        columns = np.flatnonzero(self.reached(rows))
+        mentioned, forms = self.reached(rows, domains)
         limits = np.where(lower, problem.lower, -np.inf), np.where(upper, problem.upper, np.inf)
         matrix, row_limits = problem.matrix.take(kept), (problem.row_lower[kept], problem.row_upper[kept])
         if problem.definitions:
@@ -100,7 +105,9 @@ class Requirements:
                 lower=limits[0],
                 upper=limits[1],
                 integer=integer,
+                definitions=forms,
             )
+        columns = np.flatnonzero(mentioned)
         places = np.zeros(problem.column_count, np.int32)
         places[columns] = np.arange(len(columns))
         return Problem.from_arrays(
@@ -116,6 +123,13 @@ class Requirements:
         """A solution of `problem_of(selection)` as a point of the whole problem, which has no definitions."""
         problem = self.problem
         rows, integer = self.parts(selection | self.background)[:2]
-        point = np.clip(0.0, problem.lower, problem.upper)
-        point[self.reached(rows)] = values
-        return np.where(integer, np.round(point), point)
+        point: Floats = np.clip(0.0, problem.lower, problem.upper)
+        point[self.reached(rows)[0]] = values
+        point[integer] = np.round(point[integer])
+        return point
+
+
+def _has_domain(definition: Definition) -> bool:
+    from lpdsl.logic.piecewise import Piecewise
+
+    return isinstance(definition, Piecewise)

@@ -73,7 +73,7 @@ class Rotation:
             height + width + columns[values < problem.lower[columns]],
             height + 2 * width + columns[values > problem.upper[columns]],
         ]
-        numbers = np.concatenate(missed)
+        numbers: Ints = np.concatenate(missed)
         return numbers[active[numbers]]
 
     def _mends(self, number: int, point: Floats, active: Bools) -> Iterator[tuple[int, float]]:

@@ -80,7 +80,7 @@ def _in_round_steps(problem: Problem, step: Floats) -> Floats:
     integers = moving & problem.integer
     if not moving.any():
         return step
-    step = step / np.abs(step[integers if integers.any() else moving]).min()
+    step = step / float(np.abs(step[integers if integers.any() else moving]).min())
     distinct = np.unique(np.abs(step[integers]))
     for multiple in range(1, 1000):
         if np.allclose(multiple * distinct, np.round(multiple * distinct), rtol=0, atol=1e-6):

@@ -54,13 +54,12 @@ def sensitivity(problem: Problem, solution: Solution, options: Options) -> Sensi
         notes.append("With a quadratic objective, duals change with every move, so there are no ranges.")
     if problem.later_objectives:
         notes.append(f"Duals and ranges are those of the first objective, {problem.objective.name}, alone.")
+    shown = np.flatnonzero(declared(model.variables))
     best, reported = fixed.objective.at(optimum.values), fixed.objective.at(point)
     if solution.status == "approximate" or not math.isclose(best, reported, rel_tol=1e-6, abs_tol=1e-7):
         point = optimum.values
         notes.append(f"The sensitivity figures are those of an exact optimum, {number_text(best, 9)}.")
-    elif not curved and not np.allclose(
-        *(x[: model.column_count] for x in (optimum.values, point)), 1e-6, 1e-6
-    ):
+    elif not curved and not np.allclose(optimum.values[shown], point[shown], rtol=1e-6, atol=1e-6):
         notes.append("Several solutions are optimal, and the cost ranges are those of another one.")
     return _report(model, point, optimum)._replace(
         integers_fixed=bool(whole.integer.any()), notes=tuple(notes)

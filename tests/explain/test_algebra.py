@@ -3,7 +3,7 @@ import pytest
 
 from lpdsl.compiler import compile_text
 from lpdsl.core.problem import Problem
-from lpdsl.explain.algebra import bounds_text, number_text, objective_text, row_text
+from lpdsl.explain.algebra import number_text, objective_text, row_text
 
 
 @pytest.mark.parametrize(
@@ -31,11 +31,6 @@ def test_an_objective_shows_its_squares_products_and_constant():
     problem = Problem.from_arrays([0, -1], hessian=[[2, -1], [-1, 6]], offset=7)
     assert objective_text(problem) == "x[1]^2 - x[1] * x[2] + 3 * x[2]^2 - x[2] + 7"
     assert objective_text(Problem.from_arrays([0])) == "0"
-
-
-def test_bounds():
-    problem = Problem.from_arrays([0, 0], lower=[0, 1], upper=[np.inf, 2])
-    assert [bounds_text(problem, j) for j in (0, 1)] == ["x[1] >= 0", "1 <= x[2] <= 2"]
 
 
 def test_numbers_lose_only_their_noise():

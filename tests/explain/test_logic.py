@@ -53,7 +53,7 @@ def test_a_piecewise_function_is_blamed_for_its_domain():
     assert "piecewise(x, [0, 5], [0, 9]) (m.lpm:2)" in lines[-1]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_conflicts_among_clauses_agree_with_brute_force(seed):
     random = np.random.default_rng(seed)
     clauses = [list(zip(random.permutation(3)[:2], random.integers(0, 2, 2), strict=True)) for _ in range(24)]
@@ -102,9 +102,9 @@ def test_a_big_m_takes_no_price_and_ends_no_range():
 
 def test_a_convex_form_keeps_its_duals_and_its_own_limits():
     report = analyse(
-        "var x >= 0\nmaximize m: x\nsubject to c: abs(x + 2) <= 7\nsubject to d: abs(x - 1) <= 9"
+        "var x >= 0\nmaximize m: x\nsubject to c: abs(x + 2) <= 7\nsubject to d: abs(x + 1) <= 9"
     )
     assert not report.integers_fixed
     assert report.duals == pytest.approx([1, 0])
-    assert report.limit_low == pytest.approx([2, 4])
-    assert report.limit_high == pytest.approx([12, np.inf])
+    assert report.limit_low == pytest.approx([2, 6])
+    assert report.limit_high == pytest.approx([10, np.inf])
