@@ -77,7 +77,7 @@ class Columns:
         lower, upper = np.where(np.isnan(bounds), [-np.inf, np.inf], bounds).T
         return lower.copy(), upper.copy(), integer, fixed
 
-    def polynomials(self, expressions: Sequence[Any]) -> Polynomials:
+    def polynomials(self, expressions: Array | Sequence[Any]) -> Polynomials:
         return self._polynomials(Nodes.of(expressions), len(expressions))
 
     def _polynomials(self, nodes: Nodes, count: int) -> Polynomials:

@@ -191,7 +191,7 @@ def _run(
 
 
 def _fit_entries(scaled: Problem, given: Problem) -> Ints:
-    """The entries to hand over. One that matters and that a solver would drop or reject is refused by name."""
+    """The entries to hand over. One that matters, but that a solver would drop or reject, is refused."""
     sizes = np.abs(scaled.matrix.values)
     unfit = (sizes <= _DROPPED) | (sizes >= REFUSED)
     if unfit.any():

@@ -36,7 +36,7 @@ class Nodes(NamedTuple):
     weights: Floats
 
     @classmethod
-    def of(cls, expressions: Sequence[Any]) -> Nodes:
+    def of(cls, expressions: Array | Sequence[Any]) -> Nodes:
         return cls(
             objects(expressions, len(expressions)), np.arange(len(expressions)), np.ones(len(expressions))
         )
@@ -168,7 +168,7 @@ def _definitions(group: Nodes) -> Nodes:
     keys = group.rows * len(codes) + codes
     _, firsts, merged = np.unique(keys, return_index=True, return_inverse=True)
     children = objects(map(attrgetter("expr"), group.nodes[firsts]), len(firsts))
-    return Nodes(children, group.rows[firsts], np.bincount(merged, group.weights))
+    return Nodes(children, group.rows[firsts], np.bincount(merged, group.weights).astype(float))
 
 
 def _negations(group: Nodes) -> tuple[Nodes, Ints]:

@@ -78,7 +78,7 @@ class _Builder:
             for expression in problem.expressions
             if expression.linear is not None
         ]
-        named = (*problem.variables, *problem.constraints, *problem.expressions, *self.objectives)
+        named: tuple[Any, ...] = (*problem.variables, *problem.constraints, *problem.expressions, *self.objectives)
         self.declared = {part.name for part in named} | {name for name, _ in problem.sets}
 
     def build(self) -> Built:

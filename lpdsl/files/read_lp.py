@@ -35,7 +35,15 @@ _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _TOKEN = re.compile(rf"[ \t]*([\n+\-]|{_NUMBER}(?![\w.]*:)|{_NAME}(?:[ \t]*:)?|[<>=]=|=[<>]|\S)")
 _SYMBOLS = {
     **{symbol: symbol for symbol in "\n+-<>=[]*^/"},
-    "<=": "<", "=<": "<", "≤": "<", ">=": ">", "=>": ">", "≥": ">", "==": "=", "−": "-", "–": "-",
+    "<=": "<",
+    "=<": "<",
+    "≤": "<",
+    ">=": ">",
+    "=>": ">",
+    "≥": ">",
+    "==": "=",
+    "−": "-",
+    "–": "-",
     **dict.fromkeys(":,;", "?"),
 }
 
@@ -54,7 +62,7 @@ class _Tokens(NamedTuple):
     lines: Ints
 
     def take(self, which: slice | Array) -> _Tokens:
-        return _Tokens(*(array[which] for array in self))
+        return _Tokens(self.kinds[which], self.words[which], self.values[which], self.lines[which])
 
     def are(self, letters: str, shift: int = 0) -> Bools:
         """Whether the token `shift` places after each has one of these kinds."""

@@ -44,7 +44,7 @@ class _Lines(NamedTuple):
 
     words: Array
     first: Ints
-    count: Ints
+    length: Ints
     number: Ints
 
     @classmethod
@@ -57,19 +57,19 @@ class _Lines(NamedTuple):
         return cls(np.fromiter(data.split(), object, len(starts)), edges[used], np.diff(edges)[used], used)
 
     def take(self, which: slice | Array) -> _Lines:
-        return _Lines(self.words, self.first[which], self.count[which], self.number[which])
+        return _Lines(self.words, self.first[which], self.length[which], self.number[which])
 
     def field(self, place: int | Ints) -> Array:
-        return self.words[self.first + place]
+        return np.asarray(self.words[self.first + place])
 
     def text(self, line: int) -> list[str]:
-        return [_text(word) for word in self.words[self.first[line] :][: self.count[line]]]
+        return [_text(word) for word in self.words[self.first[line] :][: self.length[line]]]
 
     def pairs(self) -> tuple[Ints, _Lines]:
         """The name-and-number pairs that end each line, and the line of each."""
-        counts = self.count // 2
+        counts = self.length // 2
         owner = np.repeat(np.arange(len(counts)), counts)
-        first = (self.first + self.count % 2)[owner] + 2 * runs(np.zeros_like(counts), counts)
+        first = (self.first + self.length % 2)[owner] + 2 * runs(np.zeros_like(counts), counts)
         return owner, _Lines(self.words, first, np.full(len(first), 2), self.number[owner])
 
 
@@ -133,9 +133,9 @@ class _Reader:
 
     def _split(self, lines: _Lines) -> None:
         # Data lines have at least two words, and only some headings have more than one.
-        short = np.flatnonzero(lines.count <= 2)
+        short = np.flatnonzero(lines.length <= 2)
         candidates = short[
-            (_kinds(lines.take(short).field(0), [*_SECTIONS]) >= 0) | (lines.count[short] == 1)
+            (_kinds(lines.take(short).field(0), [*_SECTIONS]) >= 0) | (lines.length[short] == 1)
         ]
         starts = [line for line in candidates.tolist() if self._is_heading(lines, line)]
         if len(lines.first) and starts[:1] != [0] and lines.text(0)[0].upper() != "NAME":
@@ -172,7 +172,7 @@ class _Reader:
 
     def _section(self, name: str, counts: tuple[int, ...], expected: str) -> _Lines:
         lines = self.sections.get(name, self.nothing)
-        self.file.refuse(~np.isin(lines.count, counts), lines.number, f"expected {expected} in `{name}`")
+        self.file.refuse(~np.isin(lines.length, counts), lines.number, f"expected {expected} in `{name}`")
         return lines
 
     def _setting(self, name: str) -> tuple[int, str] | None:
@@ -218,7 +218,7 @@ class _Reader:
         ranges, ranged = self._row_values("RANGES")
         offset = 0.0 if goal is None else -float(sides[goal]) + 0.0
         if not np.isfinite(offset):
-            raise self.file.error(given[goal], "the objective's constant is infinite")
+            raise self.file.error(int(given[goal]), "the objective's constant is infinite")
         free, less, greater, equal = (kinds == kind for kind in range(4))
         sides, ranges = as_limits(sides), as_limits(ranges)
         self.file.refuse((ranged >= 0) & (free | np.isinf(sides)), ranged, "a range on a row with no limit")
@@ -308,7 +308,7 @@ class _Reader:
         lines = self._section(section, (2, 3, 4, 5), "one or two rows, each with a number,")
         _, pairs = lines.pairs()
         rows = self._find(pairs, 0, self.rows, "ROWS")
-        self._check_one_set(lines.take(lines.count % 2 == 1), 0, section)
+        self._check_one_set(lines.take(lines.length % 2 == 1), 0, section)
         self.file.refuse(repeats(rows), pairs.number, f"a second value for the same row in `{section}`")
         values, given = np.zeros(len(self.rows)), np.full(len(self.rows), -1)
         values[rows], given[rows] = self._numbers(pairs, 1), pairs.number
@@ -324,10 +324,10 @@ class _Reader:
         self.file.refuse(kinds < 0, lines.number, f"the kind of a bound is one of {', '.join(_BOUNDS[:9])}")
         self.file.refuse(among("SC", "SI"), lines.number, "lpdsl does not read semi-continuous variables")
         valued = among("UP", "UI", "LO", "LI", "FX")
-        self.file.refuse(valued & (lines.count == 2), lines.number, "this bound needs a number")
+        self.file.refuse(valued & (lines.length == 2), lines.number, "this bound needs a number")
         # The set's name may be left out, and a kind that needs no number may have one all the same.
-        place = np.where(valued, lines.count - 2, np.minimum(lines.count - 1, 2))
-        unsure = np.flatnonzero(~valued & (lines.count == 3))
+        place = np.where(valued, lines.length - 2, np.minimum(lines.length - 1, 2))
+        unsure = np.flatnonzero(~valued & (lines.length == 3))
         found = [look_up(lines.take(unsure).field(field), self.columns) >= 0 for field in (1, 2)]
         place[unsure[found[0] & ~found[1]]] = 1
         values = np.zeros(len(kinds))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lpdsl.core.arrays import Bools, Floats
+from lpdsl.core.arrays import Bools, Floats, Ints
 from lpdsl.files.writing import Table, batches, choose, digits, text
 
 _OPEN, _CLOSE = "    MARKER 'MARKER' 'INTORG'\n", "    MARKER 'MARKER' 'INTEND'\n"
@@ -50,7 +50,7 @@ def _ranges(table: Table) -> tuple[Bools, Bools, Bools]:
 
 def _columns(table: Table) -> Iterator[bytes]:
     entries = table.matrix.transposed()
-    steps = np.diff(table.integer[entries.rows].astype(np.int8), prepend=np.int8(0))
+    steps: Ints = np.diff(table.integer[entries.rows].astype(np.int8), prepend=np.int8(0))
     for part in batches(entries.entries):
         start = (
             choose(steps[part] + 1, _CLOSE + "    ", "    ", _OPEN + "    ") if steps[part].any() else "    "
@@ -69,7 +69,7 @@ def _bounds(table: Table) -> Iterator[bytes]:
     fixed, free = lower == upper, (lower == -np.inf) & (upper == np.inf)
     binary = table.integer & (lower == 0) & (upper == 1)
     other = ~(fixed | free | binary)
-    kinds: list[tuple[str, Bools, Floats | None]] = [
+    kinds: list[tuple[str, Bools, Floats, Ints | None]] = [
         ("FX", fixed, lower),
         ("FR", free, None),
         ("BV", binary, None),

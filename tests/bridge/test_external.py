@@ -74,8 +74,7 @@ def test_duals_and_reduced_costs(solver, sign):
         ("minimize z: 7", "optimal", 7),
         ("maximize z: -x", "optimal", 0),
         ("var slack >= 2  minimize z: slack + x  subject to a: x >= 1", "optimal", 3),
-        # Pyomo's HiGHS would solve this without its rows, and GLPK's presolver without the next one's.
-        ("maximize z: x + y  subject to a: y <= 1  subject to b: 1e15 * x + y <= 5", "optimal", 1),
+        # GLPK's presolver would drop this row.
         ("var w >= 0  minimize z: 1000 * w + x  subject to a: w >= 0.0005", "optimal", 0.5),
         ("var w >= 0  maximize z: w  subject to a: 1e-10 * w + x <= 1", "optimal", 1e10),
         ("maximize z: 1e-9 * x + 2e-9 * y  subject to a: x + y <= 1000", "optimal", 2e-6),
@@ -85,6 +84,12 @@ def test_statuses_are_honest(solver, kind, text, status, objective):
     solution = solved(solver, compile_text(f"var x >= 0{kind}  var y >= 0{kind}  {text}"))
     assert solution.status == status
     assert solution.objective == (None if objective is None else pytest.approx(objective, rel=1e-6))
+
+
+@pytest.mark.parametrize("integer", [False, True])
+def test_a_coefficient_that_highs_rejects_does_not_lose_the_rows(solver, integer):
+    problem = Problem.from_arrays([-1, -1], [[0, 1], [1e15, 1]], -inf, [1, 5], 0, 10, integer=integer)
+    assert solved(solver, problem).values.tolist() == pytest.approx([0, 1])
 
 
 def test_a_model_without_variables(solver):

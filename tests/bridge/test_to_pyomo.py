@@ -123,7 +123,7 @@ def test_several_objectives_keep_their_order_and_pyomo_refuses_them(solver):
     assert not from_pyomo(model).problem.warnings
     assert lpdsl.solve(model).objective == pytest.approx(4, abs=1e-5)
     assert model.x.value == pytest.approx(1, abs=1e-5)
-    with pytest.raises(ValueError, match="(?i)multiple|more than one"):
+    with pytest.raises(ValueError, match=r"(?i)multiple|more than one"):
         pyo.SolverFactory(solver).solve(model)
 
 
