@@ -51,6 +51,9 @@ class Check(NamedTuple):
     expressions: Mapping[str, Values | float]
     #: What is broken at worst, for the message.
     worst: str = ""
+    #: Variables that the block completes from the columns, such as `edge[j, i]` from `edge[i, j]`. They
+    #: replace the answer's.
+    variables: Mapping[str, Values] = {}
 
 
 class Priced(NamedTuple):

@@ -50,7 +50,10 @@ def checked(
             return Checked({}, answer, math.inf, "some values are not finite numbers")
         check = block.check(answer)
         check = _by_formulation(placement, answer, known) if check is None else _weighed(check, variables)
-        answer = answer._replace(expressions=as_values(check.expressions, block.expressions))
+        variables |= as_values(check.variables, block.variables)
+        answer = answer._replace(
+            variables=variables, expressions=as_values(check.expressions, block.expressions)
+        )
     public = {name: values for name, values in variables.items() if name in block.variables}
     return Checked(public, answer, check.violation, check.worst)
 
@@ -59,10 +62,9 @@ def _weighed(check: Check, variables: Mapping[str, Values]) -> Check:
     """A block's own check, with `worst` empty exactly when the violation is within tolerance."""
     violation = math.inf if math.isnan(check.violation) else max(0.0, float(check.violation))
     largest = max((float(np.abs(values.array).max(initial=0)) for values in variables.values()), default=0)
-    if violation <= max(FEASIBILITY, COMPUTED * largest):
-        return Check(violation, check.expressions)
-    return Check(
-        violation, check.expressions, f"{check.worst or 'a constraint'} is violated by {violation:.6g}"
+    flaw = f"{check.worst or 'a constraint'} is violated by {violation:.6g}"
+    return check._replace(
+        violation=violation, worst=flaw if violation > max(FEASIBILITY, COMPUTED * largest) else ""
     )
 
 

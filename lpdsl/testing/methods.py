@@ -74,7 +74,7 @@ def _check(
     solutions, refusal = {}, "there are no problems"
     for name, problem in (sample_problems() if problems is None else problems).items():
         with case(name):
-            truth, before = reference(problem), copy.deepcopy(_arrays(problem))
+            before = copy.deepcopy(_arrays(problem))
             try:
                 found = solutions[name] = solve(problem, Options(time_limit=_SECONDS_EACH))
             except PluginError:
@@ -84,7 +84,7 @@ def _check(
                 continue
             unchanged = all(map(np.array_equal, before, _arrays(problem)))
             require(unchanged, "it wrote to the problem's arrays; use `problem.replace` with copies")
-            require_agreement(problem, found, truth, tolerance)
+            require_agreement(problem, found, reference(problem), tolerance)
             _check_duals(problem, found, tolerance)
     solved = any(solution.values is not None for solution in solutions.values())
     require(solved, f"it solved none of the problems{'' if solutions else f'; {refusal}'}")

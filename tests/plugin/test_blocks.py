@@ -265,6 +265,22 @@ def test_a_block_may_solve_the_model_around_it():
     assert solution.objective == pytest.approx(solve(f"use m = line(4) {rest}").objective)
 
 
+def test_a_block_may_complete_variables_that_have_no_columns():
+    class Mirrored(Diamond):
+        def __init__(self):
+            super().__init__([1, -3])
+            self.variables["mirror"] = self.variables["x"]
+
+        def check(self, answer):
+            x = answer.variables["x"].to_numpy()
+            return lpdsl.Check(np.abs(x).sum() - 1, {"gain": self.gains @ x}, variables={"mirror": -x})
+
+    result = lpdsl.solve(compiled("use d = mirrored() let y = d.mirror[2]", mirrored=Mirrored))
+    assert (float(result["y"]), result["d.mirror"][2]) == pytest.approx((1, 1))
+    with pytest.raises(lpdsl.ModelError, match=r"`d.mirror` is not in this formulation"):
+        lpdsl.solve(compiled("use d = mirrored() subject to c: d.mirror[2] <= 0", mirrored=Mirrored))
+
+
 def test_a_fault_in_the_blocks_own_text_is_reported_at_the_use():
     with pytest.raises(lpdsl.ModelError, match="in the block's own model, line 1") as raised:
         solve('\nuse f = written("param n = 0 check positive: n > 0")')

@@ -33,8 +33,11 @@ class Boastful(Line):
 class DeafToWeights(Line):
     def formulate(self, mentioned, whole):
         problem, pricer, _ = super().formulate(mentioned, whole)
-        fixed = {"cost": np.ones(1), "far": np.zeros(self.n)}
-        return lpdsl.Formulation(problem, pricer and (lambda duals, weights: pricer(duals, fixed)))
+
+        def price(duals, weights):
+            return pricer(duals, weights) if weights["cost"][0] <= 1 else None
+
+        return lpdsl.Formulation(problem, pricer and price)
 
 
 class Uphill(Diamond):

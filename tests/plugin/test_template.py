@@ -48,7 +48,7 @@ def test_an_existing_folder_is_left_alone(tmp_path):
 def test_the_tutorials_code_is_the_templates():
     text = (DOCS / "writing-plugins.md").read_text("utf-8")
     quoted = re.findall(r"(?s)<!-- from (\S+) -->\n```\w+\n(.*?)```", text)
-    assert len(quoted) >= 8
+    assert len(quoted) == text.count("<!-- from") >= 8
     for path, code in quoted:
         source = (template_folder() / path).read_text("utf-8")
         indented = "".join(f"    {line}" if line.strip() else line for line in dedent(code).splitlines(True))

@@ -90,7 +90,8 @@ class CuttingStock(lpdsl.Block):
             "a whole number of rolls": np.abs(cuts - np.maximum(cuts, 0).round()),
         }
         violation, worst = max((float(miss.max(initial=0)), name) for name, miss in misses.items())
-        return lpdsl.Check(violation, {"rolls": cuts.sum(), "waste": cuts @ self.waste(patterns)}, worst)
+        totals = {"rolls": float(cuts.sum()), "waste": float(cuts @ self.waste(patterns))}
+        return lpdsl.Check(violation, totals, worst)
 
     def plan(self, answer: lpdsl.Answer) -> tuple[Ints, Floats]:
         """The patterns in use, and how many rolls are cut by each."""
