@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 from lpdsl.core.errors import ModelError, ModelWarning
 from lpdsl.core.problem import Call, Problem
 from lpdsl.core.solution import Options, Progress, Solution
+from lpdsl.files import file_format, read_problem
 from lpdsl.reports.interrupts import catching_interrupt
 from lpdsl.reports.result import Result
 
@@ -21,8 +22,6 @@ Model: TypeAlias = Any
 #: A call as the language writes it, such as "sinkhorn(epsilon = 0.01)", or a plugin's function.
 Step: TypeAlias = str | Call | Callable[..., Any]
 Data: TypeAlias = Mapping[str, Any]
-
-_MATRIX_FORMATS = (".mps", ".lp", ".gz")
 
 
 class Opened(NamedTuple):
@@ -194,9 +193,7 @@ def check_output(opened: Opened, plan: Plan, path: str | os.PathLike[str]) -> No
 def _read(path: Path, data: Data | None) -> Problem:
     if "\n" in str(path):
         raise ModelError("this is the text of a model, not a path", None, "pass it as `text=...`")
-    if path.suffix.lower() in _MATRIX_FORMATS and not path.name.lower().endswith(".lpm.gz"):
-        from lpdsl.files import read_problem
-
+    if file_format(path):
         _refuse_data(data, path.name)
         return read_problem(path).replace(inputs=(str(path.absolute()),))
     from lpdsl.compiler import compile_file

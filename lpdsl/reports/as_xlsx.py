@@ -60,9 +60,9 @@ class _Book:
             sheet.set_column(at, at, _width(heading, cells))
             sheet.write_string(0, at, heading, self._bold)
         writers = list(enumerate(self._writer(sheet, cells) for cells in columns.values()))
-        for row, cells in enumerate(zip(*(cells.tolist() for cells in columns.values()), strict=True), 1):
+        for row, values in enumerate(zip(*(cells.tolist() for cells in columns.values()), strict=True), 1):
             for at, write in writers:
-                write(row, at, cells[at])
+                write(row, at, values[at])
 
     def close(self) -> None:
         try:

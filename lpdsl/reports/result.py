@@ -16,7 +16,7 @@ from lpdsl.core.index import Index
 from lpdsl.core.problem import Problem
 from lpdsl.core.solution import Options, Solution, Status
 from lpdsl.core.values import Values
-from lpdsl.reports.sections import KINDS, Entry, Kind, Section, contents, range_fields
+from lpdsl.reports.sections import KINDS, Entry, Kind, Section, contents
 
 if TYPE_CHECKING:
     from lpdsl.explain.findings import Sensitivity
@@ -81,7 +81,7 @@ class Result:
         self.sensitivity: Sensitivity | None = None
         # Later explanations get the time that is left now, however long the user waits to ask for them.
         self._options: Options | None = dataclasses.replace(options, time_limit=options.remaining)
-        self._contents = contents(problem, solution, {}, {}) if solved else {}
+        self._contents = contents(problem, solution) if solved else {}
         self._values: dict[tuple[str, str], Values] = {}
         self._diagnosis: Diagnosis | None = None
 
@@ -131,7 +131,7 @@ class Result:
             # The solution is right all the same, and may have taken hours.
             self.notes += (f"no sensitivity analysis: {fault.message}",)
             return
-        self._contents = contents(self.problem, self.solution, *range_fields(self.sensitivity))
+        self._contents = contents(self.problem, self.solution, self.sensitivity)
         self._values.clear()
         self.notes += self.sensitivity.notes
         self.has_ranges = True

@@ -114,11 +114,12 @@ Contents: TypeAlias = dict[tuple[Kind, str], Entry | Section]
 Extras: TypeAlias = Mapping[str, Floats]
 
 
-def contents(problem: Problem, solution: Solution, of_columns: Extras, of_rows: Extras) -> Contents:
+def contents(problem: Problem, solution: Solution, ranges: Sensitivity | None = None) -> Contents:
     """Everything that can be reported of a solution, in the model's order, with nothing computed yet."""
     point = solution.values
     if point is None:
         return {}
+    of_columns, of_rows = ({}, {}) if ranges is None else _range_fields(ranges)
     found: Contents = {}
     for variable in problem.variables:
         if not variable.hidden:
@@ -127,11 +128,18 @@ def contents(problem: Problem, solution: Solution, of_columns: Extras, of_rows: 
     for block, variables in solution.blocks.items():
         for name, values in variables.items():
             full_name = f"{block}.{name}"
-            found["variables", full_name] = Entry(partial(Section.of, full_name, "variables", values))
+            found["variables", full_name] = Entry(partial(_block_variable, full_name, values, ranges))
     for constraint in problem.constraints:
         if not constraint.hidden:
             build = partial(_constraint, problem, solution, point, constraint, of_rows)
             found["constraints", constraint.name] = Entry(build, constraint.loose)
+    # Only a sensitivity analysis writes out the blocks' own rows, which follow the model's.
+    if ranges is not None:
+        figures = {"slack": ranges.slacks, **of_rows}
+        for constraint in ranges.problem.constraints[len(problem.constraints) :]:
+            if not constraint.hidden:
+                fields = {name: cells[constraint.slice] for name, cells in figures.items()}
+                found["constraints", constraint.name] = _as_written(constraint, fields)
     for expression in problem.expressions:
         found["outputs", expression.name] = Entry(partial(_expression, solution, point, expression))
     for objective in (problem.objective, *problem.later_objectives):
@@ -145,7 +153,7 @@ def contents(problem: Problem, solution: Solution, of_columns: Extras, of_rows: 
     return found
 
 
-def range_fields(found: Sensitivity) -> tuple[Extras, Extras]:
+def _range_fields(found: Sensitivity) -> tuple[Extras, Extras]:
     """What a sensitivity analysis adds to the tables of variables, and to those of constraints."""
     of_columns = {
         "reduced_cost": found.reduced_costs,
@@ -183,10 +191,24 @@ def _variable(
     return Section(variable.name, "variables", variable.keys, fields, loose=variable.loose)
 
 
+def _block_variable(name: str, values: Values, ranges: Sensitivity | None) -> Section:
+    parts = [] if ranges is None else [d for d in ranges.problem.variables if d.name == name and not d.hidden]
+    if ranges is None or not parts:
+        return Section.of(name, "variables", values)
+    columns = np.full(values.index.size, -1)
+    for part in parts:
+        positions = values.index.locate(part.keys)
+        columns[positions[positions >= 0]] = part.start + np.flatnonzero(positions >= 0)
+    fields = {"value": _tidy(values.to_numpy().ravel())}
+    for field, cells in _range_fields(ranges)[0].items():
+        fields[field] = _tidy(np.where(columns < 0, np.nan, cells[columns]))
+    return Section(name, "variables", values.index, fields)
+
+
 def _constraint(
     problem: Problem, solution: Solution, point: Floats, constraint: Declaration, extras: Extras
 ) -> Section:
-    rows, keys = constraint.slice, constraint.keys
+    rows = constraint.slice
     matrix = problem.matrix.take(np.arange(rows.start, rows.stop))
     terms = matrix.values * point[matrix.columns]
     activity = matrix.row_sums(terms)
@@ -197,7 +219,11 @@ def _constraint(
     fields = {"slack": slack}
     if solution.duals is not None:
         fields["dual"] = solution.duals[rows] * (-1 if constraint.flipped else 1)
-    fields |= {name: cells[rows] for name, cells in extras.items()}
+    return _as_written(constraint, fields | {name: cells[rows] for name, cells in extras.items()})
+
+
+def _as_written(constraint: Declaration, fields: dict[str, Array]) -> Section:
+    keys = constraint.keys
     if constraint.two_rows:
         keys, fields = _merged(keys, fields)
     fields = {name: _tidy(cells) for name, cells in fields.items()}

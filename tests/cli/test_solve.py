@@ -129,6 +129,30 @@ def test_sensitivity(run):
     assert (row["cost_from"], row["cost_to"]) == ("2.0", "inf")
 
 
+def test_a_block_in_every_report(run):
+    def mix():
+        return lpdsl.compile(
+            text="""var x[1..3] >= 0 maximize worth: sum(i * x[i] for i in 1..3)
+            subject to room: sum(x[i] for i in 1..3) <= 10"""
+        )
+
+    model = "use b = mix() subject to cap: b.x[3] <= 4"
+    with lpdsl.register(builders={"mix": mix}):
+        assert "b.x (2 of 3 nonzero)" in run("solve", "m.lpm", model=model).stdout
+        assert "cap: b.x[3] <= 4" in run("show", "m.lpm").stdout
+        assert "b.room: " in run("show", "m.lpm", "b").stdout
+        assert run("show", "m.lpm", "b.x[1]").stdout == "var b.x[1] >= 0\n"
+        assert "3 variables" in run("check", "m.lpm").stdout
+        answer = strict(run("solve", "m.lpm", "--sensitivity", "--json", "-o", "out").stdout)
+    assert by_index(answer["variables"]["b.x"], "value") == {(1,): 0, (2,): 6, (3,): 4}
+    assert by_index(answer["variables"]["b.x"], "reduced_cost") == {(1,): -1, (2,): 0, (3,): 0}
+    assert {name: member["dual"] for name, [member] in answer["constraints"].items()} == {
+        "cap": 1,
+        "b.room": 2,
+    }
+    assert {"b.x.csv", "b.room.csv", "b.worth.csv"} < {path.name for path in Path("out").iterdir()}
+
+
 def test_a_failed_explanation_keeps_the_status(run, monkeypatch):
     def refuse(problem, options):
         raise lpdsl.ModelError("too large")
