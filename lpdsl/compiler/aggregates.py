@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class Items(NamedTuple):
-    """What an aggregate runs over: item `i` is row `i` of `frame`, and belongs to the outer row `groups[i]`."""
+    """What an aggregate runs over. Item `i` is row `i` of `frame`, within the outer row `groups[i]`."""
 
     value: Value
     groups: Ints

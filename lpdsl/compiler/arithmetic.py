@@ -149,8 +149,9 @@ def _power(ev: Evaluator, node: Node, frame: Frame) -> Value:
 
 def _rounded(numbers: Array) -> Array:
     magnitudes = np.abs(numbers)
-    whole = np.floor(magnitudes)
-    return np.copysign(whole + (nearest_integers(2 * magnitudes) >= 2 * whole + 1), numbers)
+    whole = np.floor(magnitudes, dtype=np.float64)
+    whole += nearest_integers(2 * magnitudes) >= 2 * whole + 1
+    return np.where(numbers < 0, -whole, whole)
 
 
 _TO_INTEGER: dict[str, Callable[[Array], Array]] = {

@@ -126,7 +126,8 @@ class Binding:
 
         known = len(self._key)
         parts: list[str] = []
-        for item, width in zip(items or [None], widths, strict=True):
+        for number, width in enumerate(widths):
+            item = items[number] if items else None
             headings = index.names[len(parts) : len(parts) + width]
             parts += self._parts_for(item, headings, scope, parts if share else None)
         if len(self._key) == known and scope is self._scope:
@@ -167,6 +168,7 @@ class Binding:
         """All the frames as one, with every filter so far applied."""
         ev, span = self._ev, blamed.span if blamed else None
         self._filters += early
+        self._product &= not early
         if self._product:
             check_size(math.prod(frame.size for frame in self._frames), self._what, span)
         frames = self._frames = [joins.filtered(ev, frame, self._filters) for frame in self._frames]

@@ -1,4 +1,4 @@
-"""Comparisons, `in`, `not`, `and`, `or`, `=>` and `if`. A guarded side is evaluated only where it is reached."""
+"""Comparisons, `in`, `not`, `and`, `or`, `=>` and `if`. A guarded side is evaluated only if reached."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from lpdsl.compiler import forms, lookups
 from lpdsl.compiler.data import Data, UnfitError
 from lpdsl.compiler.frame import Frame
 from lpdsl.compiler.symbols import NotLinearError
-from lpdsl.compiler.values import ELSE_HINT, INFINITY, Relation, Value, merged
+from lpdsl.compiler.values import INFINITY, Relation, Value, merged
 from lpdsl.core.arrays import Array, Bools, Ints
 from lpdsl.core.errors import ModelError, closest
 from lpdsl.core.labels import TEXT_BASE, show
@@ -21,6 +21,8 @@ from lpdsl.syntax.nodes import Node
 
 if TYPE_CHECKING:
     from lpdsl.compiler.evaluator import Evaluator
+
+_ELSE_HINT = "`else` reaches as far right as it can, so an `if` inside a relation needs brackets"
 
 TOLERANCE = 1e-9
 MIRRORED = {"<": ">", "<=": ">=", "==": "==", "!=": "!=", ">=": "<=", ">": "<"}
@@ -32,7 +34,7 @@ def close(a: Array, b: Array) -> Bools:
     if a.dtype.kind == "f" or b.dtype.kind == "f":
         near = np.abs(a - b) <= TOLERANCE * np.minimum(np.abs(a), np.abs(b))
         if (near & ~equal).any():
-            return equal | (near & ((a != np.rint(a)) | (b != np.rint(b))))
+            equal = equal | (near & ((a != np.rint(a)) | (b != np.rint(b))))
     return equal
 
 
@@ -233,10 +235,9 @@ def _choice(ev: Evaluator, node: Node, frame: Frame) -> Value:
         # A side that no row takes is still read, so that a misspelt name in it is found.
         parts.append((rows, ev(side, frame if len(rows) == frame.size else frame.take(rows))))
     # `a + if c then x else 0 <= 5` must be an error even where `c` always holds.
-    if len({_is_condition(value) for _, value in parts}) > 1 and any(
-        isinstance(v, Relation) for _, v in parts
-    ):
-        raise UnfitError(0, "this mixes a number with a relation", ELSE_HINT)
+    conditions = [_is_condition(value) for _, value in parts]
+    if conditions[0] != conditions[1] and any(isinstance(value, Linear | Relation) for _, value in parts):
+        raise UnfitError(0, "one side of this `if` is a number, and the other a relation", _ELSE_HINT)
     if not frame.size:
         return next((value for _, value in parts if not isinstance(value, Data)), parts[0][1])
     whole = [value for rows, value in parts if len(rows) == frame.size]

@@ -80,7 +80,7 @@ class Data(ABC):
         if (unfit := (codes < 0) | (codes > 1)).any():
             row = first_of(unfit)
             raise UnfitError(row, f"a condition must be true or false, but this is {self.shown(row)}")
-        return codes == 1
+        return codes.astype(bool)
 
     def quantities(self) -> tuple[Array, bool]:
         """The values as numbers, or as days if they are dates; and whether they are dates."""

@@ -134,8 +134,9 @@ def _check_attributes(ev: Evaluator, statement: Statement, symbol: ParamSymbol, 
             wanted = (
                 f"{word} {limits.shown(row)}" if limit else "an integer" if word == "integer" else "0 or 1"
             )
-            message = f"{symbol.keys.member(symbol.name, int(rows[row]))} is {data.shown(row)}, but must be {wanted}"
-            raise ModelError(message, span, symbol.column and symbol.column.place(int(rows[row])))
+            member = symbol.keys.member(symbol.name, int(rows[row]))
+            message = f"{member} is {data.shown(row)}, but must be {wanted}"
+            raise ModelError(message, span, symbol.column.place(int(rows[row])) if symbol.column else None)
 
 
 def declare_check(ev: Evaluator, statement: Statement) -> None:

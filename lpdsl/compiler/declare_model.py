@@ -95,7 +95,8 @@ def declare_constraint(ev: Evaluator, statement: Statement) -> None:
     sides = [relation] if relation.also is None else [relation, relation.also]
     linear = Linear.interleaved([side.body for side in sides])
     constants = linear.constants
-    lower, upper = (_interleaved([side[end] for side in sides], frame.size) for end in (1, 2))
+    lower = _interleaved([side.lower for side in sides], frame.size)
+    upper = _interleaved([side.upper for side in sides], frame.size)
 
     matrix = linear.matrix(ev.column_count)
     _refuse_overflow(ev, matrix, body, frame, len(sides))

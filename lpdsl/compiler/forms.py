@@ -1,4 +1,4 @@
-"""Forms beyond linear. Each becomes hidden columns and a definition, which `lpdsl.logic` later writes as rows."""
+"""Forms beyond linear become hidden columns and a definition, which `lpdsl.logic` later writes as rows."""
 
 from __future__ import annotations
 

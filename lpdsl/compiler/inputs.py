@@ -29,13 +29,12 @@ class Setting(NamedTuple):
     text: str
 
 
-def is_source(node: Node | None) -> bool:
-    return node is not None and (node.kind == "rows" or node.is_call("read"))
-
-
 def value_of(ev: Evaluator, statement: Statement, given: Any, folder: Path) -> Any:
     """An expression to evaluate, as a `Node`, or else a source for `lpdsl.data` to load."""
     body = statement.body
+    if given is not ABSENT and body and body.is_call("read") and body.children:
+        # The file is not opened, but it is still the model's own, which no output may replace.
+        ev.piece.inputs.append(str((folder / str(body.children[0].value)).absolute()))
     if isinstance(given, Setting):
         body = _parsed(statement, given.text.strip())
     elif given is not ABSENT:

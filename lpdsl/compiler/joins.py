@@ -139,9 +139,9 @@ def _links(waiting: Filter, left: Set[str], right: Set[str]) -> list[_Link]:
     node = waiting.node
     if not _spans(waiting, left, right):
         return []
-    tests = []
+    tests: list[tuple[str, Node, Node]] = []
     if node.kind == "compare" and node.value != ["!="]:
-        tests = [(node.value[0], *node.children)]
+        tests = [(node.value[0], node.children[0], node.children[1])]
     elif node.kind == "in" and node.children[1].kind == "range" and len(node.children[1].children) == 2:
         item, (first, last) = node.children[0], node.children[1].children
         tests = [(">=", item, first), ("<=", item, last)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +39,7 @@ _OTHERS = {
 
 
 class Model:
-    """A model with its data. Compiling it again with changed data redoes only the statements that they reach."""
+    """A model with its data. Compiling again with changed data redoes only the statements that they reach."""
 
     def __init__(
         self,
@@ -92,7 +92,7 @@ class Model:
         self._check_given(data)
         ev = Evaluator(self.statements, self._words, self._ranges)
         stale = self._changed | set(changes or ())
-        previous = self._pieces or [None] * len(self.statements)
+        previous: Sequence[Piece | None] = self._pieces or [None for _ in self.statements]
         pieces: list[Piece] = []
         moved = False  # Whether columns no longer have the numbers that they had last time.
         with np.errstate(all="ignore"):

@@ -162,10 +162,10 @@ def neighbours(ev: Evaluator, node: Node, frame: Frame, required: bool = True) -
         usage = f"write `{node.value}(m, S)`, `{node.value}(m, S, 3)` or `{node.value}(m, S, cyclic = true)`"
         raise ModelError(f"these are not the arguments of `{node.value}`", node.span, usage)
     sets, places = _places(ev, node, frame, required)
-    if sets.constant and sets.index.width == 1 and is_date(dates := sets.index.codes()[0]).all():
-        if not is_sorted(dates):
-            hint = f"`{node.value}` follows the set's order; for the calendar's, use `sort({plain[1].text})`"
-            ev.warn(f"the dates of `{plain[1].text}` are out of order", node.span, hint)
+    single = sets.constant and sets.index.width == 1
+    if single and is_date(dates := sets.index.codes()[0]).all() and not is_sorted(dates):
+        hint = f"`{node.value}` follows the set's order; for the calendar's, use `sort({plain[1].text})`"
+        ev.warn(f"the dates of `{plain[1].text}` are out of order", node.span, hint)
     steps = as_integers(ev.numbers(plain[2], frame)) if len(plain) == 3 else np.ones(1, np.int64)
     if steps.dtype.kind == "f":
         raise ModelError("the number of steps must be an integer", plain[2].span)
@@ -185,7 +185,7 @@ def neighbours(ev: Evaluator, node: Node, frame: Frame, required: bool = True) -
 
 
 def _ranks(ev: Evaluator, codes: Ints) -> Ints:
-    """Codes that sort as their labels do: integers, then dates, then text by the alphabet, whatever its case."""
+    """Codes that sort as their labels do: integers, dates, then text by the alphabet, whatever its case."""
     text = is_text(codes)
     distinct, inverse = np.unique(codes[text], return_inverse=True)
     words = [(str(word).casefold(), str(word)) for word in ev.words.decode(distinct).tolist()]

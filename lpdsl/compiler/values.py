@@ -18,8 +18,6 @@ from lpdsl.core.lookup import Lookup
 
 INFINITY = np.full(1, np.inf)
 
-ELSE_HINT = "`else` reaches as far right as it can, so an `if` inside a relation needs brackets"
-
 
 class Sets:
     """A set for each row of a frame.
@@ -181,10 +179,7 @@ def _linear_part(rows: Ints, value: Value) -> Linear:
     try:
         return as_linear(value, len(rows))
     except UnfitError as unfit:
-        truth = isinstance(value, Data) and value.kind == "truth"
-        raise UnfitError(
-            int(rows[unfit.row]), unfit.message, *([ELSE_HINT] if truth else unfit.notes)
-        ) from None
+        raise UnfitError(int(rows[unfit.row]), unfit.message, *unfit.notes) from None
 
 
 def _scattered(parts: Sequence[tuple[Ints, Linear]], size: int) -> Linear:

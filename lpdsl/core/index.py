@@ -169,7 +169,7 @@ class Index:
         return self.size
 
     def __iter__(self) -> Iterator[Key]:
-        columns = [labels.tolist() for labels in self.labels()]
+        columns: list[list[Key]] = [labels.tolist() for labels in self.labels()]
         if self.width == 1:
             return iter(columns[0])
         return zip(*columns, strict=True) if columns else iter([()])

@@ -140,16 +140,16 @@ class Linear:
 
     @cached_property
     def _by_row(self) -> list[tuple[Terms, Ints | None]]:
-        """Each list of terms sorted by row, with where each row starts."""
+        """Each list of terms sorted by row. Where each row starts takes the place of `rows`."""
         result: list[tuple[Terms, Ints | None]] = []
         for part in self.terms:
             if part.rows is None:
                 result.append((part, None))
-                continue
-            starts = offsets(np.bincount(part.rows, minlength=self.size))
-            if not is_sorted(part.rows):
-                part = part.take(stable_order(part.rows), np.repeat(np.arange(self.size), np.diff(starts)))
-            result.append((part, starts))
+            else:
+                ordered = part if is_sorted(part.rows) else part.take(stable_order(part.rows), None)
+                result.append(
+                    (ordered._replace(rows=None), offsets(np.bincount(part.rows, minlength=self.size)))
+                )
         return result
 
     def matrix(self, width: int) -> Matrix:
@@ -167,7 +167,11 @@ class Linear:
 def _interleaved(parts: list[tuple[Terms, Ints | None]], height: int, width: int) -> Matrix:
     """Deals lists of terms, each sorted by row, into one matrix without sorting again."""
     singles = sum(starts is None for _, starts in parts)
-    row_starts = sum((starts for _, starts in parts if starts is not None), np.arange(height + 1) * singles)
+    row_starts = np.arange(height + 1)
+    row_starts *= singles
+    for _, starts in parts:
+        if starts is not None:
+            row_starts += starts
     columns, values = np.empty(row_starts[-1], np.int32), np.empty(row_starts[-1])
     filled = row_starts[:-1]
     for number, (part, starts) in enumerate(parts):

@@ -100,7 +100,9 @@ class Values(Mapping[Key, Any]):
     def __repr__(self) -> str:
         count = min(len(self.array), 6)
         positions = np.arange(count) if self.positions is None else self.positions[:count]
-        shown = ", ".join(f"{self.index.key(p)!r}: {self.array.item(n)!r}" for n, p in enumerate(positions))
+        shown = ", ".join(
+            f"{self.index.key(int(p))!r}: {self.array.item(n)!r}" for n, p in enumerate(positions)
+        )
         return f"Values({self.name!r}, {{{shown}{', ...' if len(self.array) > count else ''}}})"
 
 

@@ -55,4 +55,4 @@ class Box:
         return steps
 
     def is_whole(self, linear: Linear) -> Bools:
-        return (self.steps(linear) == 1) & (linear.constants == np.rint(linear.constants))
+        return np.asarray((self.steps(linear) == 1) & (linear.constants == np.rint(linear.constants)))

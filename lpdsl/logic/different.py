@@ -27,7 +27,7 @@ class AllDifferent(Grouped):
         values = self.items.at(point)
         order = np.lexsort([values, self.groups])
         repeats = (np.diff(values[order]) < 1e-7) & (np.diff(self.groups) == 0)
-        return 1.0 * (np.bincount(self.groups[1:][repeats], minlength=self.size) == 0)
+        return np.where(np.bincount(self.groups[1:][repeats], minlength=self.size), 0.0, 1.0)
 
     def text(self, position: int, show: Show) -> str:
         return f"alldifferent({self.listed(position, show)})"
@@ -43,7 +43,7 @@ class AllDifferent(Grouped):
         few = rewriting.declared.is_whole(self.items) & (most - least < 4 * self.counts[self.groups] + 20)
         required = rewriting.known[self.columns] == 1
         assigned = required & (self.greatest(1.0 - few, 0) == 0)
-        rewriting.replace(self.columns[required], Linear(int(required.sum()), (), np.ones(1)))
+        rewriting.settle(self.columns[required])
         self._assign(rewriting, np.flatnonzero(assigned[self.groups]))
 
         own = Linear.of_columns(self.columns)
@@ -70,7 +70,7 @@ class AllDifferent(Grouped):
         items = self.items.take(rows)
         matrix = matrix_of(items)
         # An item `k·x + c` uses the binaries of x; any other gets an integer of its own.
-        lone = (matrix.counts == 1) & (matrix.row_sums(1.0 * rewriting.integer[matrix.columns]) == 1)
+        lone = (matrix.counts == 1) & (matrix.row_sums(rewriting.integer[matrix.columns].astype(float)) == 1)
         others = np.flatnonzero(~lone)
         least, most = rewriting.tight.range(items.take(others))
         integers = rewriting.new_columns(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from lpdsl.core.arrays import Bools, Floats, Ints, offsets, stable_order
+from lpdsl.core.arrays import Array, Bools, Floats, Ints, offsets, stable_order
 from lpdsl.core.errors import Span
 from lpdsl.core.linear import ONE, Linear
 from lpdsl.logic.box import Box, collected
@@ -74,11 +74,11 @@ class Form(ABC):
 
     @abstractmethod
     def write(self, rewriting: Rewriting) -> None:
-        """Adds the rows that keep each column from moving past its true value in the way that it is pressed."""
+        """Adds the rows that keep each column from passing its true value in the way that it is pressed."""
 
 
 class Grouped(Form):
-    """A form of several items: those of column `k` are rows `starts[k]` to `starts[k + 1]` of the argument."""
+    """A form of several items. Those of column `k` are rows `starts[k]:starts[k + 1]` of the argument."""
 
     def __init__(self, columns: Ints, span: Span, items: Linear, groups: Ints) -> None:
         order = stable_order(groups)
@@ -94,7 +94,7 @@ class Grouped(Form):
     def rows_of(self, position: int) -> Ints:
         return np.arange(self.starts[position], self.starts[position + 1])
 
-    def greatest(self, values: Floats, empty: float = -np.inf) -> Floats:
+    def greatest(self, values: Array, empty: float = -np.inf) -> Floats:
         result = np.full(self.size, empty)
         np.maximum.at(result, self.groups, values)
         return result

@@ -28,10 +28,14 @@ def shortened(rewriting: Rewriting, base: Linear) -> Linear:
     return base.times(1.0 * ~long) + stand_ins.summed(rows, base.size)
 
 
+def _padded(hessian: Matrix, width: int) -> Matrix:
+    return Matrix.stack([hessian, Matrix.empty(width - hessian.height, width)], width)
+
+
 def with_products(objective: Objective, products: list[tuple[Floats, Linear, Linear]]) -> Objective:
     width = len(objective.cost)
     cost, offset = objective.cost.copy(), objective.offset
-    halves = [] if objective.hessian is None else [objective.hessian.to_scipy() / 2]
+    halves = [] if objective.hessian is None else [_padded(objective.hessian, width).to_scipy() / 2]
     for weights, left, right in products:
         if weights.any():
             a, b = left.times(weights).matrix(width), right.matrix(width)
@@ -40,8 +44,6 @@ def with_products(objective: Objective, products: list[tuple[Floats, Linear, Lin
             offset += float((weights * left.constants) @ right.constants)
     if not halves:
         return objective
-    for half in halves:
-        half.resize((width, width))
     half = sum(halves[1:], halves[0])
     hessian = Matrix.of(half + half.T)
     return objective._replace(cost=cost, offset=offset, hessian=hessian if hessian.entries else None)

@@ -63,7 +63,7 @@ class Indicator(Form):
         computed = np.abs(point[: matrix.width]) * (point[: matrix.width] % 1 != 0)
         scale = np.minimum(sizes @ np.ones(matrix.width), 1)
         holds = self._holds(matrix @ point, TOLERANCE * scale * 0.9 + 1e-7 * (sizes @ computed))
-        return (holds != self.negated).astype(np.float64)
+        return np.asarray(holds != self.negated, np.float64)
 
     def text(self, position: int, show: Show) -> str:
         body, lower, upper = show(self.body, position), self.lower[position], self.upper[position]
@@ -87,7 +87,7 @@ class Indicator(Form):
     def bounds(self, box: Box) -> tuple[Floats, Floats, Bools]:
         always, never = self._settled(box)
         true, false = (never, always) if self.negated else (always, never)
-        return true * 1.0, 1.0 - false, np.ones(self.size, bool)
+        return np.where(true, 1.0, 0.0), np.where(false, 0.0, 1.0), np.ones(self.size, bool)
 
     def _shortcuts(self, rewriting: Rewriting) -> _Shortcuts:
         matrix, (always, never) = matrix_of(self.body), self._settled(rewriting.declared)
@@ -143,7 +143,7 @@ class Indicator(Form):
 
         used &= ~shortcuts.direct & ~shortcuts.selected
         rows = np.flatnonzero(used & (known != UNKNOWN))
-        rewriting.replace(columns[rows], Linear(len(rows), (), rewriting.known[columns[rows]] * 1.0))
+        rewriting.settle(columns[rows])
         rows = np.flatnonzero(used & (known == 1))
         rewriting.add_rows(self.body.take(rows), self.lower[rows], self.upper[rows])
         holds = complement(Linear.of_columns(columns), self.negated)
@@ -182,7 +182,7 @@ def outside(rewriting: Rewriting, switch: Linear, relation: Limited, always: Boo
         raise ModelError(
             "a strict inequality of continuous variables cannot be written exactly",
             rewriting.span,
-            "this needs `<`, `>` or `!=` to hold, which is also what `not` and the left of `=>` make of `<=` and `==`",
+            "this needs `<`, `>` or `!=` to hold; `not` and the left of `=>` make those of `<=` and `==`",
             "make the variables integer, or write the margin that you mean, as in `x <= y - 0.01`",
         )
     before = (np.ceil((relation.lower - constants) / steps - 1e-7) - 1) * steps + constants

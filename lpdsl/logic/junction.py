@@ -38,7 +38,7 @@ class Junction(Grouped):
         return self.greatest(sides) > 0.5
 
     def evaluate(self, point: Floats) -> Floats:
-        return (self._any(self._sides.at(point)) != self.negated).astype(np.float64)
+        return np.asarray(self._any(self._sides.at(point)) != self.negated, np.float64)
 
     def text(self, position: int, show: Show) -> str:
         if self.word == "not":
@@ -46,7 +46,7 @@ class Junction(Grouped):
         return f"({self.listed(position, show, f' {self.word} ') or str(self.negated).lower()})"
 
     def bounds(self, box: Box) -> tuple[Floats, Floats, Bools]:
-        surely, maybe = (self._any(end) * 1.0 for end in box.range(self._sides))
+        surely, maybe = (self._any(end).astype(np.float64) for end in box.range(self._sides))
         whole = np.ones(self.size, bool)
         return (1 - maybe, 1 - surely, whole) if self.negated else (surely, maybe, whole)
 

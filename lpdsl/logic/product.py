@@ -55,7 +55,7 @@ class Product(Form):
         fewest = np.minimum(*self._binary_terms(rewriting))
         sign = np.where(rewriting.problem.objective.maximize, -1, 1)
         convex = self.square & (fewest > 8) & (sign * rewriting.problem.objective.cost[self.columns] > 0)
-        return (fewest == np.inf) | convex & ~rewriting.in_rows[self.columns]
+        return np.asarray((fewest == np.inf) | convex & ~rewriting.in_rows[self.columns])
 
     def write(self, rewriting: Rewriting) -> None:
         columns = self.columns

@@ -98,15 +98,13 @@ class Rewriting:
         from lpdsl.solving.tighten import implied_bounds
 
         problem, width = self.problem, self.problem.column_count
-        limits = [
-            np.concatenate([own, *(row[end] - row.body.constants for row in self.implied)])
-            for end, own in ((1, problem.row_lower), (2, problem.row_upper))
-        ]
+        lower = np.concatenate([problem.row_lower, *(row.lower - row.body.constants for row in self.implied)])
+        upper = np.concatenate([problem.row_upper, *(row.upper - row.body.constants for row in self.implied)])
         matrix = Matrix.stack([problem.matrix, *(row.body.matrix(width) for row in self.implied)], width)
         box = Box(self.least[:width].copy(), self.most[:width].copy(), self.integral[:width])
         for _ in range(5):
             known = problem.replace(
-                matrix=matrix, row_lower=limits[0], row_upper=limits[1], lower=box.lower, upper=box.upper
+                matrix=matrix, row_lower=lower, row_upper=upper, lower=box.lower, upper=box.upper
             )
             box.lower, box.upper = map(_tidy, implied_bounds(known))
             opened = False
@@ -202,6 +200,10 @@ class Rewriting:
         """Puts an expression in place of each column, wherever it appears."""
         if len(columns):
             self.aliases.append((columns, value))
+
+    def settle(self, columns: Ints) -> None:
+        """Puts in place of each truth column the value that it is known to have."""
+        self.replace(columns, Linear(len(columns), (), self.known[columns].astype(np.float64)))
 
     def define_as(self, columns: Ints, value: Linear) -> None:
         """Likewise, for an expression that is the column's value and so is pressed as the column is."""

@@ -64,13 +64,12 @@ def _expected(refused: Token, start: str) -> set[str]:
     The parser may reduce before it refuses a token and so forget some, which is why it starts again.
     """
     parser, terminals = _parser()
-    state = parser.parse_interactive("", start)
-    feed: Any = state.feed_token
+    state: Any = parser.parse_interactive("", start)
     for token in tokens(refused.span.source, terminals):
         if token == refused:
             break
-        feed(token)
-    return state.accepts()
+        state.feed_token(token)
+    return set(state.accepts())
 
 
 def parse_model(text: str, path: str) -> list[Statement]:

@@ -71,9 +71,9 @@ def syntax_error(token: Token, before: Sequence[Token], expected: Collection[str
         return error
     if token.type == "UNKNOWN":
         return _stray_character(token)
-    if previous and token.text in RESERVED and "NAME" in expected and not leaves:
-        if len(expected) <= 2 or token.text in STATEMENT_WORDS or token.text == "by":
-            return ModelError(f"`{token.text}` is a reserved word", token.span, "choose another name")
+    meant_as_name = len(expected) <= 2 or token.text in STATEMENT_WORDS or token.text == "by"
+    if previous and token.text in RESERVED and "NAME" in expected and meant_as_name and not leaves:
+        return ModelError(f"`{token.text}` is a reserved word", token.span, "choose another name")
     if previous and previous.type in ("MINIMIZE", "MAXIMIZE", "TO", "CHECK") and not leaves:
         return ModelError(f"a name is missing after `{previous.text}`", token.span, form)
     if token.text == "=" and "STAR" in expected:

@@ -9,10 +9,12 @@ from typing import NamedTuple
 from lpdsl.core.errors import Source, Span
 
 STATEMENT_WORDS = frozenset(
-    "set table param var let check minimize maximize subject use transform solve".split()
+    {"set", "table", "param", "var", "let", "check", "minimize", "maximize", "subject"}
+    | {"use", "transform", "solve"}
 )
 OPERATOR_WORDS = frozenset(
-    "in not and or if then else for by union intersect minus cross true false inf".split()
+    {"in", "not", "and", "or", "if", "then", "else", "for", "by", "union", "intersect", "minus", "cross"}
+    | {"true", "false", "inf"}
 )
 RESERVED = STATEMENT_WORDS | OPERATOR_WORDS
 
