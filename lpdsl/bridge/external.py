@@ -38,7 +38,7 @@ def _solve(driver: Driver, problem: Problem) -> Solution:
     if problem.objective.hessian is not None:
         _check_quadratic(driver, problem)
     if problem.integer.any() and problem.objective.hessian is None:
-        solution = _Search(driver, problem).solve()
+        solution = Search(driver, problem).solve()
     else:
         solution = _solve_once(driver, problem)
     if solution.status in ("feasible", "unknown"):
@@ -60,7 +60,7 @@ def _check_quadratic(driver: Driver, problem: Problem) -> None:
         )
 
 
-class _Search(mip._Search):
+class Search(mip.Search):
     """The search that makes a MIP safe against big-M leaks, with each of its MIPs given to the driver."""
 
     def __init__(self, driver: Driver, problem: Problem) -> None:
@@ -68,16 +68,16 @@ class _Search(mip._Search):
         super().__init__(problem, dataclasses.replace(driver.options, solver_options={}), None)
         self.driver = driver
 
-    def _run_highs(
+    def run_solver(
         self, model: Problem, scaling: scale.Scaling, factor: float, floor: float | None, strict: bool
-    ) -> mip._Run:
+    ) -> mip.Run:
         gap = 0.98 * self.options.gap if floor is not None else max(0.5, self.options.gap)
         claim = _run(self.driver, model, scaling, factor, gap, strict)
         if claim.ending == "no optimum":
-            return mip._Run("infeasible" if _is_infeasible(self.driver, model, scaling) else "unbounded", [])
+            return mip.Run("infeasible" if _is_infeasible(self.driver, model, scaling) else "unbounded", [])
         self.stopped = self.stopped or claim.ending == "stopped"
         points = [] if claim.values is None else [claim.values]
-        return mip._Run("optimal" if claim.ending == "optimal" else "unknown", points, claim.bound)
+        return mip.Run("optimal" if claim.ending == "optimal" else "unknown", points, claim.bound)
 
 
 def _solve_once(driver: Driver, problem: Problem) -> Solution:

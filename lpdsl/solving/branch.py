@@ -41,7 +41,7 @@ class _Node(NamedTuple):
     bound: float
     order: int
     change: _Change | None = None
-    #: The branching that made it: the column, 0 for down or 1 for up, how far it moved, and from what objective.
+    #: Its branching: the column, 0 for down or 1 for up, how far it moved, and from what objective.
     origin: tuple[int, int, float, float] | None = None
 
 
@@ -188,7 +188,8 @@ class Tree:
                     if not check or rows != (live.row_count, len(live.active)):
                         check = True
                         continue
-                    return self._pin(change, bound, values)
+                    self._pin(change, bound, values)
+                    return None
             if node.change is None:
                 self._root = value, values, live.sense * live.reduced_costs
             change = self._fix(change, value, values)

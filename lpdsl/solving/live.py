@@ -208,7 +208,8 @@ class LiveSolver(LiveModel):
 
     def solution(self) -> Solution:
         """The last solve's result. Refuses a model whose numbers are too far apart to be sure of it."""
-        status, notes = self.status, ()
+        status = self.status
+        notes: tuple[str, ...] = ()
         if status in ("feasible", "unknown"):
             reason = (
                 why_stopped(self.options) if self._limited else "HiGHS could not reach the accuracy needed."

@@ -29,7 +29,7 @@ def separate_and_price(problem: Problem, options: Options | None = None) -> Solu
 
 
 class Loop:
-    """Separates and prices over `live`, whose data may change between runs. The oracles default to its problem's.
+    """Separates and prices over `live`, which may change between runs. Oracles default to its problem's.
 
     Added rows that stay slack are set aside, and come back by themselves, so a separator need not give a row
     twice. One that repeats itself does no harm: only a row that is violated, or a column that is favoured,
@@ -115,19 +115,23 @@ class Loop:
                     stalled = stall and not integral and len(gains) > 3 and gains[-1] - gains[-4] < stall
                     self._age(duals)
                     if stalled or (idle and not integral) or not self.separate(values, integral=integral):
-                        if checking or not check:
+                        if checking or not check or self._holds(values, duals):
                             return "optimal"
                         checking = True
-                        if live.solve(check=True) == "optimal" and np.allclose(
-                            live.values, values, 1e-12, 1e-12
-                        ):
-                            same = np.allclose(live.duals[: len(duals)], duals, 1e-9, 1e-12)
-                            if same or not self.pricers:
-                                return "optimal"
                         last = None
             if idle > 2:
                 return "unknown"
             checking = checking or idle > 0
+
+    def _holds(self, values: Floats, duals: Floats) -> bool:
+        """Whether a checked solve keeps the solution that the oracles were shown."""
+        live = self.live
+        if live.solve(check=True) != "optimal":
+            return False
+        pairs = [(live.values, values), (live.duals, duals)][: 2 if self.pricers else 1]
+        return all(
+            np.allclose(new, np.pad(old, (0, len(new) - len(old))), 1e-12, 1e-12) for new, old in pairs
+        )
 
     def solution(self) -> Solution:
         """The last run's result, with values and duals for everything that was added."""
@@ -150,7 +154,7 @@ class Loop:
         return bool(np.abs(whole - np.rint(whole)).max(initial=0) <= FEASIBILITY)
 
     def separate(self, values: Floats, *, integral: bool = True, ray: bool = False) -> bool:
-        """Adds rows for a point, from those set aside or else from the separators. Says if any cuts it off."""
+        """Adds rows that were set aside, or else the separators'. Says if any cuts the point off."""
         live = self.live
         if len(values) < live.column_count:
             values = np.pad(values, (0, live.column_count - len(values)))

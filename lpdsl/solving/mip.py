@@ -32,7 +32,7 @@ from lpdsl.solving.verify import check_point
 _SWITCHES = 4
 
 
-class _Run(NamedTuple):
+class Run(NamedTuple):
     """What HiGHS claims. The last point is its best."""
 
     status: Status
@@ -42,10 +42,10 @@ class _Run(NamedTuple):
 
 def solve_mip(problem: Problem, options: Options, seen: Callable[[Floats], None] | None = None) -> Solution:
     """Solves a plain, linear MIP. `seen` is shown the incumbents that were found on the way."""
-    return _Search(problem, options, seen).solve()
+    return Search(problem, options, seen).solve()
 
 
-class _Search:
+class Search:
     """It minimises, without the constant, of which the costs of fixed columns are a part."""
 
     def __init__(self, problem: Problem, options: Options, seen: Callable[[Floats], None] | None) -> None:
@@ -57,7 +57,9 @@ class _Search:
         self.offset = objective.offset + float(objective.cost[fixed] @ lower[fixed])
         self.cost = np.where(fixed, 0, self.sense * objective.cost)
         self.problem = problem.replace(lower=lower, upper=upper, objective=Objective(self.cost))
-        self.likely = tighten.likely_sizes(self.problem)
+        #: What is solved; answers are checked against `problem`.
+        self.model = scale.without_negligible(self.problem)
+        self.likely = tighten.likely_sizes(self.model)
         self.point: Floats | None = None
         self.value = math.inf
         self.iterations = 0
@@ -84,7 +86,7 @@ class _Search:
             if self._is_beaten(bound):
                 self.closed = min(self.closed, bound)
             else:
-                self._explore(bound, problem.replace(lower=lower, upper=upper), first)
+                self._explore(bound, self.model.replace(lower=lower, upper=upper), first)
             first = False
         return self._solution()
 
@@ -207,7 +209,7 @@ class _Search:
 
     def _polish(self, point: Floats) -> Status:
         """Solves the LP that is left with the integers fixed at their nearest whole values."""
-        problem = self.problem
+        problem = self.model
         whole = np.clip(np.rint(point), problem.lower, problem.upper)
         lower, upper = (np.where(problem.integer, whole, side) for side in (problem.lower, problem.upper))
         options = self.options
@@ -264,7 +266,7 @@ class _Search:
         if status != "infeasible":
             self.closed, self.stopped = -math.inf, self.options.should_stop()
 
-    def _run(self, model: Problem, floor: float | None, strict: bool) -> _Run:
+    def _run(self, model: Problem, floor: float | None, strict: bool) -> Run:
         """`floor` is the node's bound, or `None` where any fair solution will do and no bound is wanted."""
         run = self._run_scaled(scale.nearby(model), floor, strict)
         if scale.has_far(model) and (
@@ -273,14 +275,14 @@ class _Search:
             return self._run_scaled(model, floor, strict)
         return run
 
-    def _run_scaled(self, model: Problem, floor: float | None, strict: bool) -> _Run:
+    def _run_scaled(self, model: Problem, floor: float | None, strict: bool) -> Run:
         ordinary = scale.is_ordinary(model)
         scaling = scale.scaling_for(model, "none" if ordinary else scale.best_style(model))
         if not ordinary:
             scale.refuse_losses(model, scaling)
         cost = self.cost * scaling.columns
         factor = scale.cost_factor(cost, 1, 1e6)
-        run = self._run_highs(model, scaling, factor, floor, strict or not ordinary)
+        run = self.run_solver(model, scaling, factor, floor, strict or not ordinary)
         if run.status == "optimal" and floor is not None:
             # HiGHS overlooks gains below 1e-6, which is more than the gap where the objective is below 1.
             sizes = np.abs(cost * factor)
@@ -289,15 +291,16 @@ class _Search:
             )
             lift = 2.0 ** math.floor(math.log2(min(16 / size, 1e15 / max(sizes.max(), 1))))
             if size < 0.25 and lift > 1:
-                again = self._run_highs(model, scaling, factor * lift, floor, True)
+                again = self.run_solver(model, scaling, factor * lift, floor, True)
                 return (
                     again._replace(points=run.points + again.points) if again.status != "infeasible" else run
                 )
         return run
 
-    def _run_highs(
+    def run_solver(
         self, model: Problem, scaling: scale.Scaling, factor: float, floor: float | None, strict: bool
-    ) -> _Run:
+    ) -> Run:
+        """One run on the scaled model, which sets `stopped` at a limit. Other solvers override it."""
         options = self.options
         settings: dict[str, Any] = {"mip_abs_gap": 0, "mip_rel_gap": 0.98 * options.gap}
         if floor is None:
@@ -307,9 +310,9 @@ class _Search:
         highs = configured(options, **settings)
         if options.should_stop():
             self.stopped = True
-            return _Run("unknown", [])
+            return Run("unknown", [])
         if not pass_model(highs, scale.scaled(model, scaling, factor)):
-            return _Run("unknown", [])
+            return Run("unknown", [])
         start = self.problem.start if self.point is None else self.point
         if start is not None:
             known = np.flatnonzero((start >= model.lower) & (start <= model.upper))
@@ -337,11 +340,11 @@ class _Search:
             for point in points[:-1]:
                 self.seen(point)
         if ending == Ending.kInfeasible:
-            return _Run("infeasible", [])
+            return Run("infeasible", [])
         if ending in (Ending.kUnbounded, Ending.kUnboundedOrInfeasible):
-            return _Run("unbounded", [])
+            return Run("unbounded", [])
         if ending is None or ending in LIMITS:
             self.stopped = True
         elif ending != Ending.kOptimal or not points:
-            return _Run("unknown", points)
-        return _Run("optimal" if ending == Ending.kOptimal else "unknown", points, bound / factor)
+            return Run("unknown", points)
+        return Run("optimal" if ending == Ending.kOptimal else "unknown", points, bound / factor)

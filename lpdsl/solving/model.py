@@ -90,11 +90,8 @@ class LiveModel:
         own = self.matrix.take(np.arange(height))
         matrix = keeping(own, np.flatnonzero(own.columns >= first)).transposed()
         matrix = matrix.take(np.arange(first, self.column_count))
-        return Columns(
-            matrix,
-            *(part[first:].copy() for part in (self.cost, self.lower, self.upper)),
-            self.integer[first:],
-        )
+        cost, lower, upper = (part[first:].copy() for part in (self.cost, self.lower, self.upper))
+        return Columns(matrix, cost, lower, upper, self.integer[first:])
 
     def _append_rows(self, rows: Rows) -> Rows:
         matrix = _checked(rows.matrix, self.column_count, "row", "column")

@@ -25,7 +25,7 @@ LIMITS = (
     Ending.kIterationLimit,
     Ending.kSolutionLimit,
     Ending.kInterrupt,
-    Ending.kHighsInterrupt,
+    Ending.kHighsInterrupt,  # type: ignore[attr-defined]
     Ending.kObjectiveTarget,
     Ending.kMemoryLimit,
 )
@@ -101,7 +101,7 @@ class Watch:
         #: The last few incumbents of a MIP; the best comes last.
         self.points: list[Floats] = []
 
-    def __call__(self, kind: int, message: str, output: Any, answer: Any, data: object) -> None:
+    def __call__(self, kind: Any, message: str, output: Any, answer: Any, data: object) -> None:
         if kind == int(_Callback.kCallbackMipImprovingSolution):
             self.points = [*self.points[-7:], np.array(output.mip_solution)]
             self.objective = output.objective_function_value

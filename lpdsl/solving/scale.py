@@ -65,6 +65,16 @@ def negligible(matrix: Matrix, lower: Floats, upper: Floats) -> Bools:
     return sizes * np.maximum(reach, 1) <= 1e-11 * np.minimum(row_maxima(matrix, sizes), 1)[matrix.rows]
 
 
+def without_negligible(problem: Problem) -> Problem:
+    """Without the tiny entries that make no difference at any feasible point."""
+    matrix = problem.matrix
+    if np.abs(matrix.values).min(initial=1) > 1e-11:
+        return problem
+    lower, upper = implied_bounds(problem)
+    dropped = negligible(matrix, lower, upper) & (lower < upper)[matrix.columns]
+    return problem.replace(matrix=keeping(matrix, np.flatnonzero(~dropped)))
+
+
 def has_ordinary_entries(matrix: Matrix, lower: Floats, upper: Floats) -> bool:
     sizes = np.abs(matrix.values)
     if sizes.max(initial=0) > LARGE:

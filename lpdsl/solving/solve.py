@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -45,7 +46,7 @@ def solve_problem(problem: Problem, options: Options | None = None, *, search: S
 
 
 def _with_time_limit(options: Options) -> Options:
-    """HiGHS's own `time_limit` would start anew with each run, so it becomes the limit of the whole solve."""
+    """HiGHS's own `time_limit` would start anew with each run, so it is applied to the whole solve."""
     if "time_limit" not in options.solver_options:
         return options
     limit = float(configured(options).getOptionValue("time_limit")[1])
@@ -75,11 +76,12 @@ def _optimise(loop: Loop, search: Search, start: Floats | None) -> Solution:
     tree = Tree(loop)
     if start is not None:
         tree.offer(start)
-    return tree.run()
+    # A pricer that was not written for a tree may undo each branching with a copy of the column.
+    return tree.run(node_limit=math.inf if search == "tree" else 1000)
 
 
 def _optimise_later(loop: Loop, search: Search, first: Solution) -> Solution:
-    """Holds each objective at its optimum while the next is optimised. The bound and duals are the first's."""
+    """Holds each objective at its optimum while optimising the next. Bound and duals are the first's."""
     live, last = loop.live, first
     for objective in live.problem.later_objectives:
         assert last.values is not None
