@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 import re
 import unicodedata
+from collections.abc import Sequence
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any, TypeAlias
@@ -31,6 +32,10 @@ TRUTHS = {"true": True, "false": False}
 
 # Three zeros are left alone, since 7.000 is also how much of the world writes 7000.
 _WHOLE = re.compile(rf"({INTEGER})(?:\.(?!000$)0+)?")
+# What could start a number, an error, a truth value or a date with its month first.
+_MORE_THAN_A_WORD = re.compile(
+    r"\n(?:[-0-9#]|true$|false$|[a-z]+\.? \d+\S* \d)", re.IGNORECASE | re.MULTILINE
+)
 _UNSEEN = "\0\u200b\u200e\u200f\ufeff"
 
 
@@ -69,6 +74,17 @@ def tidy(cell: Any) -> Cell:
         return cell.isoformat().removesuffix(":00")
     # A timestamp is text until `dates` has seen that its whole column is at midnight.
     return cell if type(cell) is datetime.date else str(cell)
+
+
+def tidy_all(values: Sequence[Any]) -> list[Cell]:
+    if set(map(type, values)) == {str} and (text := "".join(values)).isascii() and "\0" not in text:
+        return [value or None for value in map(str.strip, values)]
+    return list(map(tidy, values))
+
+
+def are_words(cells: Sequence[Any]) -> bool:
+    """Whether one search shows that all the cells are labels just as they stand."""
+    return set(map(type, cells)) == {str} and not _MORE_THAN_A_WORD.search("\n" + "\n".join(cells))
 
 
 def label_of(cell: Cell) -> Label:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import datetime
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from numbers import Number
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -18,11 +20,13 @@ from lpdsl.data.cells import (
     UNCALCULATED,
     Cell,
     CellFault,
+    are_words,
     is_code,
     is_truth,
     label_of,
     spelled,
     tidy,
+    tidy_all,
 )
 from lpdsl.data.dates import with_dates
 from lpdsl.data.numerals import Notation, numeral, read_numbers
@@ -74,6 +78,10 @@ class Cells(Column):
     def numbers(self) -> Array:
         return self._numbers
 
+    def joined(self, columns: Sequence[Cells]) -> Sequence[Cells]:
+        """Columns of this one's size, end to end in fewer columns if they are quicker to read so."""
+        return columns
+
     def place(self, row: int) -> str:
         return str(self.locate(row))
 
@@ -121,12 +129,12 @@ class ObjectCells(Cells):
     @cached_property
     def _loaded(self) -> tuple[list[Cell], Ints]:
         values, rows = self._load()
-        return list(map(tidy, values)), rows
+        return tidy_all(values), rows
 
     def _by_row(self, read: Callable[[list[Cell]], Array]) -> Array:
         cells, rows = self._loaded
         try:
-            return read(cells)[rows]
+            return read(cells).take(rows)
         except CellFault as fault:
             place = self.locate(int(np.argmax(rows == fault.position)))
             raise place.fault(fault.message, *fault.notes) from None
@@ -142,8 +150,13 @@ class ObjectCells(Cells):
     def kind(self) -> Kind:
         cells = [cell for cell in self._loaded[0] if cell is not None]
         if all(map(_is_number, cells)):
-            return "number"
+            # Beside fractions, 1E3 is no code.
+            return "label" if any(map(is_code, cells)) and not self.has_fraction() else "number"
         return "truth" if all(map(is_truth, cells)) else "label"
+
+    def has_fraction(self) -> bool:
+        numerals = (numeral(spelled(cell)) for cell in self._loaded[0])
+        return any(found and found.value % 1 > 0 for found in numerals)
 
     def _read_numbers(self) -> Array:
         def read(cells: list[Cell]) -> Array:
@@ -159,6 +172,8 @@ class ObjectCells(Cells):
 
     def _read_labels(self, words: Words) -> Ints:
         def read(cells: list[Cell]) -> Ints:
+            if are_words(cells):
+                return words.encode(cells)
             if not SPREADSHEET_ERRORS.isdisjoint(cells):
                 row = int(np.argmax(np.array([c in SPREADSHEET_ERRORS for c in cells])[self._loaded[1]]))
                 raise spreadsheet_error(self.locate(row), self.written(row))
@@ -174,15 +189,15 @@ class ObjectCells(Cells):
 
 def _is_number(cell: Cell) -> bool:
     if isinstance(cell, str):
-        return numeral(cell) is not None and not is_code(cell)
+        return numeral(cell) is not None
     return isinstance(cell, int | float) and not isinstance(cell, bool)
 
 
 def distinct(values: Sequence[Any]) -> tuple[Sequence[Any], Ints]:
     """Python values as `ObjectCells` loads them."""
     kinds = set(map(type, values)) - {type(None)}
-    # Values of different types can be equal (1 and True), and only some types can be hashed.
-    if len(kinds) != 1 or kinds.pop().__hash__ is None:
+    # Values of different types can be equal (1 and True), and containers may not be hashable.
+    if len(kinds) != 1 or not issubclass(kinds.pop(), str | Number | datetime.date):
         return values, np.arange(len(values))
     positions = {value: position for position, value in enumerate(dict.fromkeys(values))}
     return list(positions), np.fromiter(map(positions.__getitem__, values), np.int64, len(values))
@@ -300,21 +315,15 @@ class PickedCells(Cells):
     @cached_property
     def kind(self) -> Kind:
         kinds = {part.kind for part in self._parts if filled_cells(part).any()} or {"number"}
-        if "label" in kinds and len(self._parts) > 1 and self._only_numbers_are_picked():
+        if "label" in kinds and self._has_text_only_outside():
             return "number"
         return kinds.pop() if len(kinds) == 1 else "label"
 
-    def _only_numbers_are_picked(self) -> bool:
-        """A matrix for a sparse index may have dashes in the cells outside it."""
-        size = self._parts[0].size
-        picked = np.zeros(len(self._parts) * size + 1, bool)
-        picked[self._picks] = True
-        return all(
-            _is_number(part.written(int(row)))
-            for number, part in enumerate(self._parts)
-            if part.kind != "number"
-            for row in np.flatnonzero(picked[number * size : (number + 1) * size] & filled_cells(part))
-        )
+    def _has_text_only_outside(self) -> bool:
+        """A matrix for a sparse index may have dashes in the cells that are not picked."""
+        if np.count_nonzero(self._picks >= 0) >= sum(part.size for part in self._parts):
+            return False
+        return not np.isnan(self.numbers()).any() and any(np.isnan(p.numbers()).any() for p in self._parts)
 
     def _read_numbers(self) -> Array:
         numbers = self._picked([part.numbers() for part in self._parts], np.zeros(1, np.int64))

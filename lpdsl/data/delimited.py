@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from itertools import islice, zip_longest
 
+import numpy as np
 import polars as pl
 
 from lpdsl.core.table import heading_key
@@ -19,13 +20,13 @@ from lpdsl.data.text import decode
 # In order of preference: a file that splits as evenly at semicolons as at commas has decimal commas.
 _SEPARATORS = "\t;,|"
 _USUAL_MARKS = {",": ".", ";": ","}
-_HEAD_BYTES = 1 << 18
+_HEAD_BYTES = 1 << 16
 
 
 def read_delimited(data: bytes, source: str, encoding: str | None, layout: Layout) -> Grid:
     if encoding or not data.isascii() or b"\0" in data[:4096] or data.startswith(b"PK"):
         data = decode(data, source, encoding).encode(errors="replace")
-    if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
+    if b"\r" in data and _has_lone_return(data):
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     # Lines that are no part of the table are emptied and not removed, so that rows keep their numbers.
     if data.startswith(b"```"):
@@ -47,6 +48,11 @@ def read_delimited(data: bytes, source: str, encoding: str | None, layout: Layou
             _refuse_long_rows(sheet, top, widths[top], separator)
 
     return sheet.grid(layout, check_header)
+
+
+def _has_lone_return(data: bytes) -> bool:
+    codes = np.frombuffer(data, np.uint8)
+    return bool((codes.take(np.flatnonzero(codes == ord("\r")) + 1, mode="clip") != ord("\n")).any())
 
 
 def _is_one_column(head: str, separator: str, layout: Layout) -> bool:
@@ -74,9 +80,10 @@ def _is_one_column(head: str, separator: str, layout: Layout) -> bool:
 def _widths(head: str, separator: str) -> list[int]:
     """The number of fields in each of the first rows."""
     # Quoted fields are blanked first, because the csv module limits their length.
-    bare = re.sub(rf'(?<![^\n{re.escape(separator)}]) *"[^"]*(?:""[^"]*)*"', "x", head)
+    if '"' in head:
+        head = re.sub(rf'(?<![^\n{re.escape(separator)}]) *"[^"]*(?:""[^"]*)*"', "x", head)
     return [
-        line.count(separator) + 1 if line.strip() else 0 for line in islice(io.StringIO(bare), 4 * HEAD_ROWS)
+        line.count(separator) + 1 if line.strip() else 0 for line in islice(io.StringIO(head), 4 * HEAD_ROWS)
     ]
 
 

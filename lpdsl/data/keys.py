@@ -19,7 +19,9 @@ from lpdsl.data.columns import Cells
 
 def key_codes(column: Cells, words: Words) -> Ints:
     if column.present is not None:
-        raise column.locate(int(np.argmin(column.present))).fault("a key is empty", "every row needs its key")
+        row = int(np.argmin(column.present))
+        advice = "fill it in; rows of units or totals must go, and merged cells must be split"
+        raise column.locate(row).fault("a key is empty", advice)
     return column.labels(words)
 
 

@@ -215,10 +215,12 @@ class _Param:
     def _require_header(self, grid: Grid) -> None:
         """A first row of data that was taken for the header would be lost without a word."""
         first = text_cells(grid.headings[:1], grid.locate, _headings_notation(grid))
-        if (
-            first.present is None
-            and numeral(grid.headings[-1])
-            and not len(self.members(0)[0].match(first)[1])
+        if first.present is not None:
+            return
+        members = self.members(0)[0]
+        codes, strays = members.match(first)
+        if not len(strays) and (
+            numeral(grid.headings[-1]) or codes[0] not in members.match(grid.columns[0])[0]
         ):
             advice = f"put a row of headings above it, such as `key` and `{self.name}`"
             raise grid.locate(0).fault(f"the first row of {grid.source} holds data, not headings", advice)
@@ -242,7 +244,7 @@ class _Param:
         positions = self.index.find(spread)
         if len(positions) and positions.min() < 0:
             self._require_nothing_outside(keys, codes, body, positions.reshape(len(body), -1) < 0)
-        return self._placed(body, positions, grid.source)
+        return self._placed(body[0].joined(body), positions, grid.source)
 
     def _is_transposed(self, keys: Sequence[Cells]) -> bool:
         down, across = self.members(0)[0], self.members(1)[0]

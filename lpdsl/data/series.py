@@ -13,8 +13,8 @@ from lpdsl.core.arrays import Array, Bools, Floats, Ints
 from lpdsl.core.labels import Words
 from lpdsl.core.table import Kind
 from lpdsl.data.cells import CODE, INTEGER, CellFault, tidy, tidy_text
-from lpdsl.data.columns import TYPED, ArrayCells, Cells, Locator, ObjectCells, distinct, narrowed
-from lpdsl.data.numerals import EITHER_WAY, Notation, numeral, read_numbers
+from lpdsl.data.columns import TYPED, ArrayCells, Cells, Locator, ObjectCells, Place, distinct, narrowed
+from lpdsl.data.numerals import EITHER_WAY, Notation, Numeral, numeral, read_numbers
 
 _GLANCE = 200
 
@@ -34,12 +34,14 @@ def _distinct(series: pl.Series) -> tuple[Sequence[Any], Ints]:
     if series.dtype.is_nested() or series.dtype in (pl.Object, pl.Null):
         return distinct(series.to_list())
     if series.dtype == pl.String:
-        series = series.fill_null("")
-        values = series.unique(maintain_order=True)
-        return values.to_list(), series.cast(pl.Enum(values)).to_physical().to_numpy().astype(np.int64)
-    values = series.drop_nulls().unique().sort()
-    rows = (series.rank("dense") - 1).fill_null(len(values))
-    return [*values.to_list(), None], rows.to_numpy().astype(np.int64)
+        categories = pl.Categories.random()
+        coded = series.cast(pl.Categorical(categories))
+        values, rows = categories.to_series().to_list(), coded.to_physical()
+    else:
+        values, rows = series.drop_nulls().unique().sort().to_list(), series.rank("dense") - 1
+    if rows.has_nulls():
+        values, rows = [*values, None], rows.fill_null(len(values))
+    return values, rows.to_numpy()
 
 
 def _first(series: pl.Series, test: Callable[[pl.Series], pl.Series]) -> list[int]:
@@ -50,6 +52,14 @@ def _first(series: pl.Series, test: Callable[[pl.Series], pl.Series]) -> list[in
     return []
 
 
+def _plain_numbers(texts: pl.Series, mark: str) -> pl.Series:
+    if mark == ",":
+        if "." in texts.str.join("")[0]:
+            texts = texts.str.replace(".", "?", literal=True)
+        texts = texts.str.replace(",", ".", literal=True)
+    return texts.cast(pl.Float64, strict=False)
+
+
 class TextCells(Cells):
     def __init__(self, series: pl.Series, locate: Locator, notation: Notation) -> None:
         super().__init__(len(series), locate)
@@ -58,10 +68,14 @@ class TextCells(Cells):
         self._by_cell = ObjectCells(len(series), lambda: _distinct(series), locate, notation)
 
     @cached_property
+    def _glance(self) -> list[Numeral | None]:
+        spread = self._series.gather_every(max(1, self.size // 50) | 1)
+        return [numeral(tidy_text(text)) for text in spread.to_list() if text]
+
+    @cached_property
     def _is_numeric(self) -> bool:
         """Whether the column is worth reading in bulk. The result is the same either way."""
-        glance = [numeral(tidy_text(text)) for text in self._series.head(_GLANCE).drop_nulls()]
-        return self.size > _GLANCE and 2 * glance.count(None) <= len(glance)
+        return self.size > _GLANCE and 2 * self._glance.count(None) <= len(self._glance)
 
     @cached_property
     def _integers(self) -> Ints | None:
@@ -78,16 +92,18 @@ class TextCells(Cells):
     def _plain(self) -> tuple[pl.Series, str, pl.Series]:
         """The trimmed cells, the decimal mark tried on them, and the values of those that are plain."""
         texts = self._series
-        mark = "," if texts.head(_GLANCE).str.contains(r"^[^.]*,").any() else "."
-        if (
-            mark == "."
-            and (values := texts.cast(pl.Float64, strict=False)).null_count() == texts.null_count()
-        ):
-            return texts, mark, values
-        texts = pointed = texts.str.strip_chars()
-        if mark == ",":
-            pointed = texts.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
-        return texts, mark, pointed.cast(pl.Float64, strict=False)
+        marks = [found.mark for found in self._glance if found and found.mark]
+        mark = max(".,", key=marks.count)
+        values = _plain_numbers(texts, mark)
+        if values.null_count() > texts.null_count():
+            texts = texts.str.strip_chars()
+            between = "[, \xa0\u202f]" if mark == "." else "[. \xa0\u202f]"
+            # With a mark of each kind, a number can be read in only one way.
+            groups = "|".join(f"(?:[{sign}][0-9]{{3}})+" for sign in between[1:-1])
+            grouped = texts.str.contains(f"^-?[1-9][0-9]{{0,2}}(?:{groups})[{mark}][0-9]+$").fill_null(False)
+            bare = texts.str.replace_all(between, "").zip_with(grouped, texts) if grouped.any() else texts
+            values = _plain_numbers(bare, mark)
+        return texts, mark, values
 
     @cached_property
     def _odd_rows(self) -> Ints:
@@ -122,9 +138,11 @@ class TextCells(Cells):
         texts, _, values = self._plain
         if self._odd.kind == "truth" and values.null_count() == self.size:
             return "truth"
-        if self._odd.kind != "number" or values.is_nan().any() or texts.str.contains(f"^{CODE}$").any():
+        if self._odd.kind != "number" or values.is_nan().any():
             return "label"
-        return "number"
+        if (values != values.floor()).any() or self._odd.has_fraction():
+            return "number"
+        return "label" if texts.str.contains(f"^{CODE}$").any() else "number"
 
     def _read_numbers(self) -> Array:
         if not self._is_numeric:
@@ -164,6 +182,16 @@ class TextCells(Cells):
         if self._is_numeric and self._integers is not None:
             return self._integers
         return self._by_cell.labels(words)
+
+    def joined(self, columns: Sequence[Cells]) -> Sequence[Cells]:
+        parts = [column._series for column in columns if isinstance(column, TextCells)]
+        if len(parts) < len(columns):
+            return columns
+
+        def locate(row: int) -> Place:
+            return columns[row // self.size].locate(row % self.size)
+
+        return [TextCells(pl.concat(parts, rechunk=True), locate, self._notation)]
 
     def written(self, row: int) -> str:
         return tidy_text(self._series[int(row)] or "")

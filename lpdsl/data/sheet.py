@@ -12,6 +12,7 @@ import polars as pl
 
 from lpdsl.core.arrays import Ints
 from lpdsl.core.errors import ModelError
+from lpdsl.core.labels import as_date
 from lpdsl.data.cells import UNCALCULATED, tidy_text
 from lpdsl.data.columns import Cells, Locator, Place
 from lpdsl.data.grid import Grid, Layout, column_name
@@ -110,7 +111,7 @@ def _filled_rows(frame: pl.DataFrame) -> Ints:
         return rows[:0]
     # A blank row's first cell is null or sorts before every visible character, so few rows need a look.
     first = frame.to_series(0)
-    blank = ((first < "!") | (first == "\xa0")).fill_null(True).arg_true()
+    blank = (first < "!").fill_null(True).arg_true()
     for series in frame.iter_columns():
         if not len(blank):
             return rows
@@ -119,7 +120,7 @@ def _filled_rows(frame: pl.DataFrame) -> Ints:
 
 
 def _refuse_numbers_as_header(grid: Grid, layout: Layout) -> None:
-    if not layout.keys and all(map(numeral, grid.headings)):
+    if not layout.keys and all(numeral(heading) or as_date(heading) for heading in grid.headings):
         message = f"the first row of {grid.source} holds numbers, not headings"
         raise grid.locate(0).fault(message, "put a row of headings above it")
 

@@ -117,7 +117,13 @@ def test_labels_stay_as_written(table):
 
 @pytest.mark.parametrize(
     ("cells", "kind"),
-    [(["1", "2.5", ""], "number"), (["1", "007"], "label"), (["1E3"], "label"), (["True", "FALSE"], "truth")],
+    [
+        (["1", "2.5", ""], "number"),
+        (["1", "007"], "label"),
+        (["1E3"], "label"),
+        (["1E3", "1.5"], "number"),
+        (["True", "FALSE"], "truth"),
+    ],
 )
 def test_kinds(table, cells, kind):
     assert table(cells).column("v").kind == kind
@@ -184,6 +190,7 @@ SPELLINGS = [
     "1E3",
     "5%",
 ]
+SPELLINGS += ["1 234,5", "1,234 567.5", "-1.234.567,0"]
 SPELLINGS += [" 3 ", " ", "", None, "nan", "inf", "x", "true", "7.0", "9007199254740993", "1" * 19, "1e-3"]
 
 

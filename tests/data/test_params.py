@@ -83,6 +83,7 @@ def test_dashes_outside_a_sparse_index_leave_it_numeric(save):
         (",x,\na,1,2\nb,3,4\n", ROUTES, "column C"),
         ("from,to,miles\na,x,1\n", ROUTES, "belongs in a table"),
         ("a,1\nb,2\n", PLANTS, "holds data, not headings"),
+        ("a,red\nb,blue\n", PLANTS, "holds data, not headings"),
         ("k,u,v\na,1,2\n", PLANTS, "two columns, key and value"),
         (",x,y\nb,9,2\n", LANES, 'the key "b", "x" is not in the index of `p`\n.*row 2, column "x"'),
         (",x,q\na,9,2\n", LANES, '"q" is not in the index'),
