@@ -167,7 +167,7 @@ class Driver:
         reached, duals = problem.objective.at(values), None
         if not problem.integer.any():
             if ending == "optimal" and (len(built.model.dual) or not problem.row_count):
-                duals = np.array([built.model.dual.get(row, 0.0) for row in built.constraints], float)
+                duals = np.array([built.model.dual.get(row, 0.0) for row in built.model.row.values()], float)
             return Claim(ending, values, duals, reached if ending == "optimal" else -math.inf)
         bound = results.problem.lower_bound
         if "MIP GAP TOLERANCE REACHED" in log:

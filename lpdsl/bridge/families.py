@@ -49,7 +49,9 @@ class Components:
 
     def __init__(self, model: Any) -> None:
         self.words = Words()
-        self._origins = origins_of(model)
+        self._root = model.model()
+        # Some components cannot be hashed, even by a `ComponentMap`.
+        self._origins = {id(component): origin for component, origin in origins_of(model).items()}
         self._indexes: dict[int, Index] = {}
         #: By kind and then by dotted name: components, each with the keys of the blocks around it.
         self._found: dict[Any, dict[str, list[tuple[tuple[Key, ...], Any]]]] = {c: {} for c in _CARRIED}
@@ -100,7 +102,11 @@ class Components:
         for group in by_parent.values():
             if (parent := group[0].parent_component()) is None:
                 raise ModelError("the model uses a variable that was deleted from it")
-            origin = self._origins.get(parent) or Origin(parent.name)
+            if parent.model() is not self._root:
+                raise ModelError(
+                    f"the model uses `{parent.name}`, which was deleted or belongs to another model"
+                )
+            origin = self._origins.get(id(parent)) or Origin(parent.name)
             families.append(self._keyed(origin, [_parts(member.index()) for member in group], group))
         return families
 
@@ -109,15 +115,15 @@ class Components:
             key, members = found[0]
             # A product or a range can be vast and cost nothing until it is listed.
             if not key and not members.is_indexed() and members.isfinite():
-                parts = list(members.subsets())
+                parts = list(members.subsets(expand_all_set_operators=False))
                 if all(id(part) in self._indexes or len(part) <= 1_000_000 for part in parts):
-                    origin = self._origins.get(members) or Origin(name)
+                    origin = self._origins.get(id(members)) or Origin(name)
                     if (index := self._product(members)) is not None:
                         yield origin.name, _headed(index, origin)
 
     def _family(self, name: str, found: list[tuple[tuple[Key, ...], Any]]) -> Family:
         key, first = found[0]
-        origin = self._origins.get(first) or Origin(name)
+        origin = self._origins.get(id(first)) or Origin(name)
         switchable = isinstance(first, ActiveComponent)
         if len(found) == 1 and not key:
             members = list(first.values())
@@ -144,7 +150,7 @@ class Components:
     def _product(self, domain: Any) -> Index | None:
         """A set's members, with the factors of a product kept apart."""
         factors = []
-        for part in domain.subsets():
+        for part in domain.subsets(expand_all_set_operators=False):
             if id(part) not in self._indexes:
                 listed = self._listed(list(part), part.dimen)
                 if listed is None or (len(part) and listed.width != part.dimen):

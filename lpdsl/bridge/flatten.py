@@ -7,6 +7,7 @@ grouped by type, so the work for each node is a few C-level `map`s and no Python
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import chain
 from operator import attrgetter, methodcaller
 from typing import Any, NamedTuple
@@ -78,7 +79,8 @@ def number(node: Any) -> float:
 
 def numbers(nodes: Array) -> Floats:
     if set(map(type, nodes)) <= {int, float, np.float64, np.int64}:
-        return nodes.astype(float)
+        with suppress(OverflowError):
+            return nodes.astype(float)
     return np.fromiter(map(number, nodes), float, len(nodes))
 
 

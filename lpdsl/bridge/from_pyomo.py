@@ -16,6 +16,7 @@ from pyomo.core.base.block import BlockData
 from lpdsl.bridge.columns import Columns
 from lpdsl.bridge.families import Components, Family
 from lpdsl.bridge.flatten import number, numbers, objects
+from lpdsl.bridge.origin import origins_of
 from lpdsl.core.arrays import Array, Bools, Floats
 from lpdsl.core.errors import ModelError, ModelWarning
 from lpdsl.core.linear import Linear
@@ -101,6 +102,10 @@ def from_pyomo(model: Any) -> Imported:
             sets=tuple(components.sets()),
             warnings=_order_warnings(goals, objectives),
             name=model.name if model.name != "unknown" else "model",
+        )
+    if assumptions := origins_of(model).get(model):
+        problem = problem.replace(
+            warnings=(*problem.warnings, *assumptions.warnings(problem, columns.members))
         )
     return Imported(problem, model, columns.members, constraints, fixed)
 

@@ -30,6 +30,9 @@ class Origin(NamedTuple):
 
 
 def origins_of(model: Any) -> Any:
-    """A mapping from components to their origins; empty for a model written by hand."""
+    """A mapping from components to their origins; empty for a model written by hand.
+
+    A model with logic maps to its `Assumptions`.
+    """
     suffix = model.component(ORIGINS)
     return suffix if isinstance(suffix, pyo.Suffix) else pyo.ComponentMap()

@@ -19,8 +19,9 @@ from pyomo.core.expr import (
     SumExpression,
 )
 
+from lpdsl.bridge.assumptions import Assumptions
 from lpdsl.bridge.flatten import objects
-from lpdsl.bridge.origin import HELPERS, ORIGINS, Origin
+from lpdsl.bridge.origin import HELPERS, ORIGINS, Origin, origins_of
 from lpdsl.core.arrays import Array, Bools, Floats, Ints
 from lpdsl.core.errors import ModelError
 from lpdsl.core.index import Factor, Index
@@ -36,7 +37,6 @@ class Built(NamedTuple):
     model: Any
     #: The variable of each column; `None` for a hidden column that nothing uses.
     variables: Array
-    constraints: Array
 
 
 def to_pyomo(problem: Problem) -> Any:
@@ -44,11 +44,17 @@ def to_pyomo(problem: Problem) -> Any:
 
     Several objectives are all active, so Pyomo's solvers refuse them and `lpdsl.solve` takes them in order.
     """
-    return build(problem.whole()).model
+    whole = problem.whole()
+    model, variables = build(whole)
+    if problem.definitions:
+        present = np.flatnonzero([variable is not None for variable in variables])
+        limits = whole.lower[present], whole.upper[present]
+        origins_of(model)[model] = Assumptions.of(model, variables[present].tolist(), *limits)
+    return model
 
 
 def build(problem: Problem) -> Built:
-    """The model of a plain problem, with the component behind each column and row."""
+    """The model of a plain problem, with the variable of each column."""
     # Nothing made here is garbage, and searching for some would take most of the time.
     with PauseGC():
         return _Builder(problem).build()
@@ -60,7 +66,7 @@ class _InTurn:
     def __init__(self, values: list[Any]) -> None:
         self.values = iter(values)
 
-    def __call__(self, *_: Any) -> Any:
+    def rule(self, *_: Any) -> Any:
         return next(self.values, pyo.Constraint.Skip)
 
 
@@ -78,7 +84,12 @@ class _Builder:
             for expression in problem.expressions
             if expression.linear is not None
         ]
-        named: tuple[Any, ...] = (*problem.variables, *problem.constraints, *problem.expressions, *self.objectives)
+        named: tuple[Any, ...] = (
+            *problem.variables,
+            *problem.constraints,
+            *problem.expressions,
+            *self.objectives,
+        )
         self.declared = {part.name for part in named} | {name for name, _ in problem.sets}
 
     def build(self) -> Built:
@@ -104,13 +115,11 @@ class _Builder:
                 sums = self._sums(matrix, constants)
                 self._add_indexed(pyo.Expression, origin, expression.keys, sums)
         relations = self._relations()
-        constraints = np.full(problem.row_count, None)
         for origin, keys, rows in _families(problem.constraints):
             if len(rows) or not origin.hidden:
-                component = self._add_indexed(pyo.Constraint, origin, keys, relations[rows].tolist())
-                constraints[rows] = _members(component, origin, keys)
+                self._add_indexed(pyo.Constraint, origin, keys, relations[rows].tolist())
         self.model.add_component(ORIGINS, self.origins)
-        return Built(self.model, self.variables, constraints)
+        return Built(self.model, self.variables)
 
     def _used_columns(self) -> Bools:
         used = np.zeros(self.problem.column_count, bool)
@@ -170,8 +179,11 @@ class _Builder:
         for factor in index.factors:
             if (members := self.sets.get(factor)) is None or members.parent_block() is None:
                 keys = list(Index([factor], index.words))
-                ragged = factor.width == 1 and tuple in set(map(type, keys))
+                kinds = set(map(type, keys))
+                ragged = factor.width == 1 and tuple in kinds
                 members = pyo.Set(initialize=keys, dimen=None if ragged else factor.width)
+                if kinds != {int} and len(set(keys)) < len(keys):
+                    raise ModelError("Pyomo cannot hold both `true` and 1, or `false` and 0, in one set")
                 self.sets[factor] = members
             sets.append(members)
         return sets
@@ -179,7 +191,7 @@ class _Builder:
     def _add_indexed(self, kind: Any, origin: Origin, keys: Index, expressions: list[Any]) -> Any:
         if not keys.width:
             return self._add(origin, kind(expr=expressions[0]))
-        return self._add(origin, kind(*self._domain(keys), rule=_InTurn(expressions)))
+        return self._add(origin, kind(*self._domain(keys), rule=_InTurn(expressions).rule))
 
     def _add_variables(self, origin: Origin, keys: Index, columns: Ints) -> None:
         problem = self.problem
@@ -189,7 +201,7 @@ class _Builder:
         # Pyomo copies the first member, so only those that differ from it cost anything more.
         first = (_bounds(lower[:1])[0], _bounds(upper[:1])[0]) if len(columns) else None
         variable = self._add(origin, pyo.Var(*self._domain(keys), domain=domain, bounds=first))
-        members = self.variables[columns] = _members(variable, origin, keys)
+        members = self.variables[columns] = objects(variable.values(), len(columns))
         for side, limits in (("lower", lower), ("upper", upper)):
             differs = limits != limits[:1]
             for member, limit in zip(members[differs], _bounds(limits[differs]), strict=True):
@@ -253,13 +265,6 @@ def _is_stated(objective: Objective) -> bool:
 
 def _bounds(limits: Floats) -> list[float | None]:
     return list(np.where(np.isinf(limits), np.array(None), limits).tolist())
-
-
-def _members(component: Any, origin: Origin, keys: Index) -> Array:
-    if len(component) != keys.size:
-        message = f"two keys of `{origin.name}` are the same to Pyomo, as `true` and `1` are"
-        raise ModelError(message, origin.span)
-    return objects(component.values(), keys.size)
 
 
 def _families(declarations: Sequence[Declaration]) -> Iterator[tuple[Origin, Index, Ints]]:

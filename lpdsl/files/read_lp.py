@@ -9,6 +9,7 @@ numbers are gathered in arrays:
 from __future__ import annotations
 
 import re
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -29,23 +30,16 @@ _HEADING = re.compile(
     )(?=\s|$)(?![ \t]*(?:[:<>=]|free\b|constraints\b))""",
     re.IGNORECASE | re.VERBOSE,
 )
-_LETTER = r"[^\s+\-−–<>≤≥=:*^\[\]]"
+_LETTER = r"[^\s+\-<>=:*^\[\]]"
 _NAME = rf"(?![/,;]){_LETTER}+(?:\[[^\s\[\]]*\]{_LETTER}*)*(?<![,;])"
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _TOKEN = re.compile(rf"[ \t]*([\n+\-]|{_NUMBER}(?![\w.]*:)|{_NAME}(?:[ \t]*:)?|[<>=]=|=[<>]|\S)")
-_SYMBOLS = {
-    **{symbol: symbol for symbol in "\n+-<>=[]*^/"},
-    "<=": "<",
-    "=<": "<",
-    "≤": "<",
-    ">=": ">",
-    "=>": ">",
-    "≥": ">",
-    "==": "=",
-    "−": "-",
-    "–": "-",
-    **dict.fromkeys(":,;", "?"),
-}
+_SPELLINGS = {"≤": "<=", "≥": ">=", "−": "-", "–": "-"}
+#: The kind of a token by its first character.
+_KINDS = bytes(
+    ord(c if c in "\n+-<>=[]*^/" else "d" if c in "0123456789" else "?" if c in ":,;" else "v")
+    for c in map(chr, range(256))
+)
 
 _SUM = rb"(?:[dD]v?|[vV])(?:Dv?|V)*+"
 _ROW = re.compile(rb"L?(?:[dD]<%s<|[dD]>%s>|(?:%s)?[<>=])[dD]|." % (_SUM, _SUM, _SUM), re.DOTALL)
@@ -66,9 +60,10 @@ class _Tokens(NamedTuple):
 
     def are(self, letters: str, shift: int = 0) -> Bools:
         """Whether the token `shift` places after each has one of these kinds."""
-        table = np.zeros(256, bool)
-        table[list(letters.encode())] = True
-        return np.pad(table[self.kinds], 2)[2 + shift :][: len(self.kinds)]
+        found = np.zeros(len(self.kinds) + 4, bool)
+        for letter in letters.encode():
+            found[2:-2] |= self.kinds == letter
+        return found[2 + shift :][: len(self.kinds)]
 
     def terms(self) -> tuple[Bools, Floats, Bools]:
         """Which tokens are variables, their coefficients, and which tokens are numbers on their own."""
@@ -77,14 +72,23 @@ class _Tokens(NamedTuple):
         return variables, factors[variables], self.are("dD") & ~self.are("v", 1)
 
 
-def _classified(word: str) -> tuple[str, float]:
-    if word in _SYMBOLS:
-        return _SYMBOLS[word], 1.0
-    if word[-1] == ":":
-        return "L", 1.0
-    if word[0] in "0123456789" or (word[0] == "." and re.fullmatch(_NUMBER, word)):
-        return "d", float(word)
-    return ("d", np.inf) if word.lower() in ("inf", "infinity") else ("v", 1.0)
+def _classified(words: list[str], line: int) -> _Tokens:
+    """The tokens of a section that starts on `line`, without the line ends."""
+    firsts, lasts = ("".join(map(itemgetter(at), words)).encode("ascii", "replace") for at in (0, -1))
+    first, last = np.frombuffer(firsts, np.uint8), np.frombuffer(lasts, np.uint8)
+    kinds, array = (
+        np.frombuffer(firsts.translate(_KINDS), np.uint8).copy(),
+        np.fromiter(words, object, len(words)),
+    )
+    kinds[first == ord("=")] = last[first == ord("=")]
+    unsure = np.flatnonzero((first == ord(".")) | (((first | 32) == ord("i")) & np.isin(last, list(b"fFyY"))))
+    numeric = re.compile(rf"{_NUMBER}|inf|infinity", re.IGNORECASE).fullmatch
+    kinds[unsure[np.fromiter(map(bool, map(numeric, array[unsure])), bool, len(unsure))]] = ord("d")
+    kinds[(last == ord(":")) & (first != ord(":"))] = ord("L")
+    values, numbers = np.ones(len(words)), kinds == ord("d")
+    values[numbers] = array[numbers].astype(float)
+    ends = kinds == ord("\n")
+    return _Tokens(kinds, array, values, line + np.cumsum(ends)).take(~ends)
 
 
 def read_lp(file: File) -> Problem:
@@ -103,6 +107,8 @@ class _Reader:
     def _split(self, text: str) -> None:
         if "\\" in text:
             text = re.sub(r"\\\*.*?\*\\|\\.*", "", text)
+        for typed, meant in _SPELLINGS.items():
+            text = text.replace(typed, meant)
         headings = list(_HEADING.finditer(text))
         before = text[: headings[0].start()] if headings else text
         if not text.strip():
@@ -127,16 +133,7 @@ class _Reader:
             raise self.file.cut_short("End")
 
     def _tokens(self, text: str, line: int) -> _Tokens:
-        found = _TOKEN.findall(text)
-        distinct = numbered(found)
-        words = np.fromiter(found, object, len(found))
-        places = look_up(words, distinct)
-        classes = list(map(_classified, distinct))
-        kinds = np.frombuffer("".join(kind for kind, _ in classes).encode(), np.uint8)[places]
-        values = np.array([value for _, value in classes])[places]
-        tokens = _Tokens(kinds, words, values, line + np.cumsum(kinds == ord("\n")))
-        tokens = tokens.take(kinds != ord("\n"))
-
+        tokens = _classified(_TOKEN.findall(text), line)
         arrows = tokens.are("-") & tokens.are(">", 1)
         self.file.refuse(arrows, tokens.lines, "lpdsl does not read indicator constraints")
         signs = tokens.are("+-")

@@ -34,8 +34,8 @@ def lp_text(table: Table) -> Iterator[bytes]:
         yield b"\n  + [" + _products(table.hessian, table.column_names) + b" ] / 2"
     yield b"\nSubject To\n"
     yield from _rows(matrix, slice(matrix.starts[1], None), table.column_names, starts, ends)
-    if matrix.height == 1:
-        # GLPK needs a constraint.
+    if matrix.height == 1 and table.hessian is None:
+        # GLPK needs a constraint, and HiGHS's QP solver can fail on an empty one.
         yield f" always~: 0 {table.column_names[0]} >= 0\n".encode()
     binary = table.integer & (table.lower == 0) & (table.upper == 1)
     if bounds := b"".join(_bounds(table, ~binary)):

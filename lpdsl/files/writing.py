@@ -18,11 +18,16 @@ from lpdsl.core.problem import Problem
 from lpdsl.core.sparse import Matrix
 from lpdsl.files import names
 from lpdsl.files.atomic import replacing
-from lpdsl.solving.load import check_numbers
+from lpdsl.plugin.members import kept
+from lpdsl.solving.load import REFUSED, check_numbers
+from lpdsl.solving.scale import SMALL, negligible, power_of_two
 from lpdsl.solving.tighten import whole_bounds
+from lpdsl.solving.tolerances import row_maxima
 
 #: Pieces of text made at a time, so that memory does not grow with the file.
 _BATCH = 500_000
+#: HiGHS's readers drop coefficients up to this size.
+_DROPPED = 1e-9
 
 
 class Table(NamedTuple):
@@ -40,11 +45,11 @@ class Table(NamedTuple):
     upper: Floats
     integer: Bools
 
-    def with_rows(self, kept: Bools, split: Bools) -> Table:
-        """Only the `kept` rows, and each `split` row as one for its lower limit and one for its upper."""
-        if kept.all() and not split.any():
+    def with_rows(self, wanted: Bools, split: Bools) -> Table:
+        """Only the `wanted` rows, and each `split` row as one for its lower limit and one for its upper."""
+        if wanted.all() and not split.any():
             return self
-        rows = np.repeat(np.arange(len(kept)), kept * (1 + split))
+        rows = np.repeat(np.arange(len(wanted)), wanted * (1 + split))
         second = np.diff(rows, prepend=-1) == 0
         first = split[rows] & ~second
         return self._replace(
@@ -56,7 +61,7 @@ class Table(NamedTuple):
 
 
 def writable(problem: Problem) -> Table:
-    problem = problem.whole()
+    problem = _without_idle_helpers(problem.whole())
     objective = problem.objective
     if problem.later_objectives:
         later = problem.later_objectives[0]
@@ -64,6 +69,7 @@ def writable(problem: Problem) -> Table:
         raise ModelError(message, later.span, "keep one, and make the others constraints or weighted terms")
     check_numbers(problem)
     _check_limits(problem)
+    problem = _lifted(problem)
     # GLPK refuses an integer column with a fractional bound.
     lower, upper = whole_bounds(problem.lower, problem.upper, problem.integer)
     cost, integer, column_names = objective.cost, problem.integer, names.members(problem.variables)
@@ -87,6 +93,47 @@ def writable(problem: Problem) -> Table:
         lower,
         upper,
         integer,
+    )
+
+
+def _without_idle_helpers(problem: Problem) -> Problem:
+    """Without the hidden columns that nothing uses."""
+    objective, keep = problem.objective, np.ones(problem.column_count, bool)
+    for declaration in problem.variables:
+        keep[declaration.slice] = not declaration.hidden
+    if keep.all():
+        return problem
+    keep[problem.matrix.columns] = keep[objective.cost != 0] = True
+    if (hessian := objective.hessian) is not None:
+        keep[hessian.columns] = True
+    numbers, width = np.cumsum(keep) - 1, int(keep.sum())
+    if hessian is not None:
+        hessian = hessian.take(np.flatnonzero(keep)).renumbered(numbers, width)
+    return problem.replace(
+        matrix=problem.matrix.renumbered(numbers, width),
+        lower=problem.lower[keep],
+        upper=problem.upper[keep],
+        integer=problem.integer[keep],
+        objective=objective._replace(cost=objective.cost[keep], hessian=hessian),
+        variables=tuple(kept(problem.variables, keep)),
+    )
+
+
+def _lifted(problem: Problem) -> Problem:
+    """Multiplies by a power of two each row with a coefficient that matters and that a reader would drop."""
+    matrix, sizes = problem.matrix, np.abs(problem.matrix.values)
+    if sizes.min(initial=1) > _DROPPED:
+        return problem
+    tiny = (sizes <= _DROPPED) & (sizes > 0) & ~negligible(matrix, problem.lower, problem.upper)
+    smallest = -row_maxima(matrix, np.where(tiny, -sizes, -SMALL), -SMALL)
+    factors = power_of_two(SMALL / np.maximum(smallest, 1e-200))
+    limits = np.abs([problem.row_lower, problem.row_upper])
+    largest = np.maximum(row_maxima(matrix, sizes), limits.max(axis=0, initial=0, where=limits < np.inf))
+    factors[largest >= REFUSED / factors] = 1
+    return problem.replace(
+        matrix=matrix.with_values(matrix.values * factors[matrix.rows]),
+        row_lower=problem.row_lower * factors,
+        row_upper=problem.row_upper * factors,
     )
 
 

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyomo import gdp
+from pyomo.core.base.matrix_constraint import MatrixConstraint
 
 import lpdsl
 from lpdsl.bridge.from_pyomo import from_pyomo
@@ -234,6 +235,11 @@ def fixed_without_value(m):
     m.bad.fix()
 
 
+def of_another_model(m):
+    m.others = [m.clone()]
+    return pyo.Constraint(expr=m.others[0].x[1] <= 1)
+
+
 def numbered_sos(m):
     m.sosno = pyo.Suffix(direction=pyo.Suffix.EXPORT)
     m.sosno[m.x[1]] = 1
@@ -265,6 +271,8 @@ def unset_param(m):
         (lambda m: pyo.Var(bounds=(np.nan, 1)), "bound of `bad`"),
         (lambda m: pyo.Var(domain=[1, 3, 7]), "domain of `bad`"),
         (lambda m: pyo.Var(["2027-02-15", datetime.date(2027, 2, 15)]), "two keys of `bad`"),
+        (lambda m: pyo.Constraint(expr=10**400 * m.x[1] <= 1), "`bad` holds a number"),
+        (of_another_model, "`x`, which was deleted or belongs to another model"),
         (fixed_without_value, "`bad` is fixed"),
         (lambda m: pyo.SOSConstraint(var=m.x, sos=1), "`bad` is a special ordered set"),
         (numbered_sos, "`sosno`"),
@@ -285,6 +293,14 @@ def test_transformed_and_deactivated_parts_are_fine(m):
     m.set.deactivate()
     pyo.TransformationFactory("gdp.bigm").apply_to(m)
     assert lpdsl.solve(m).objective == pytest.approx(12)
+
+
+def test_matrix_constraints_and_unions_of_sets(m, caplog):
+    m.rows = MatrixConstraint([1, 2], [0, 1], [0, 2], [None], [4], list(m.x.values()))
+    m.a, m.b = pyo.Set(initialize=[1]), pyo.Set(initialize=[2])
+    m.y = pyo.Var(m.a | m.b)
+    assert lpdsl.solve(m).objective == 12
+    assert not caplog.records
 
 
 def test_an_abstract_model_is_refused():

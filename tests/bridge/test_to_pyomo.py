@@ -168,3 +168,31 @@ def test_logic_is_written_out(solver):
     model = to_pyomo(compile_text(text))
     assert [variable.name for variable in model.component_objects(pyo.Var, descend_into=False)] == ["x", "y"]
     assert pyomo_optimum(model, solver) == pytest.approx(16)
+
+
+@pytest.mark.parametrize(
+    "copy", [lambda m: m, pyo.ConcreteModel.clone, lambda m: pickle.loads(pickle.dumps(m))]
+)
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda m: m.x.setub(5), None),
+        (lambda m: m.add_component("more", pyo.Constraint(expr=m.y <= 1)), None),
+        (lambda m: m.x.setub(50), "`x` has a wider range"),
+        (lambda m: m.cap[1].deactivate(), "`cap[1]` was deactivated"),
+        (lambda m: m.cap[1].set_value(m.y <= 20), "`cap[1]` was changed"),
+        (lambda m: m.cap.__delitem__(1), "was deleted"),
+        (lambda m: m.del_component("cap"), "was deleted"),
+        (lambda m: m.total.set_sense(pyo.minimize), "`total` was changed"),
+    ],
+)
+def test_loosening_a_model_with_logic_warns(edit, message, copy):
+    text = """
+        var x >= 0, <= 10   var y >= 0
+        maximize total: x + y
+        subject to cap[i in 1..1]: y <= 10
+        subject to either: x <= 4 or y <= 3
+    """
+    edit(model := copy(to_pyomo(compile_text(text))))
+    found = [message in warning.message for warning in from_pyomo(model).problem.warnings]
+    assert found == ([True] if message else [])

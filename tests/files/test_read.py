@@ -333,4 +333,7 @@ def test_the_infeasible_netlib_problems_read_as_highs_reads_them(public_data):
         problem, theirs = read_problem(path), read_by_highs(path).getLp()
         assert problem.row_lower.tolist() == theirs.row_lower_
         assert problem.upper.tolist() == theirs.col_upper_
-        assert (problem.matrix.entries, problem.row_upper.tolist()) == (len(theirs.a_matrix_.value_), theirs.row_upper_)
+        assert (problem.matrix.entries, problem.row_upper.tolist()) == (
+            len(theirs.a_matrix_.value_),
+            theirs.row_upper_,
+        )

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from files.other_solvers import glpk_optimum, highs_optimum, optimum, read_by_highs
 
+from lpdsl.compiler import compile_text
 from lpdsl.core.errors import ModelError
 from lpdsl.core.index import Index
 from lpdsl.core.problem import Objective, Problem
@@ -29,6 +30,7 @@ CASES = {
     "crossed range": (Problem.from_arrays([1], [[1]], 2, 1), None),
     "empty column": (Problem.from_arrays([1, 0], [[1, 0]], 2, inf, [0, 1], [5, 3]), 2),
     "negative upper bound": (Problem.from_arrays([-1], [[1]], -9, inf, -inf, -2), 2),
+    "tiny coefficient": (Problem.from_arrays([-1], [[1e-10]], -inf, 1, 0, 1e12), -1e10),
     "no rows": (Problem.from_arrays([1], lower=4), 4),
     "no columns": (Problem.from_arrays([], offset=3), 3),
     "no columns and a false row": (Problem.from_arrays([], np.zeros((1, 0)), 1, inf), None),
@@ -59,7 +61,7 @@ def test_doubles_come_back_exactly(tmp_path, ending, monkeypatch):
         return random.normal(size=shape) * 10.0 ** random.integers(-18, 18, shape)
 
     rows, bounds = np.sort(doubles(2, 30), axis=0), np.sort(doubles(2, 20), axis=0)
-    problem = Problem.from_arrays(doubles(20), doubles(30, 20), *rows, *bounds)
+    problem = Problem.from_arrays(doubles(20), doubles(30, 20) + 1e-6, *rows, *bounds)
     write_problem(problem, path := tmp_path / f"model{ending}")
     back = read_problem(path)
     source = [int(name[4 : name.index(")")]) - 1 for name in back.constraints[0].keys]
@@ -102,6 +104,14 @@ def test_names_are_legal_distinct_and_recognisable(tmp_path, ending):
     assert {"ship(_3,1)", "ship(true,1)", "ship(2027_02_15,1)", "_free", "_inflow", "alpha"} <= set(names)
     assert list(read_problem(path).variables[0].keys) == names
     assert highs_optimum(path) == glpk_optimum(path) == limits @ limits + 1
+
+
+@both_formats
+def test_logic_is_written_out_without_idle_helpers(tmp_path, ending):
+    text = "var x >= -7, <= 3  var y  minimize z: (y - 2)^2 + x^2  subject to far: abs(x + 5) <= 1"
+    write_problem(compile_text(text), path := tmp_path / f"model{ending}")
+    assert highs_optimum(path) == pytest.approx(16)
+    assert "product" not in path.read_text()
 
 
 @both_formats

@@ -1,0 +1,57 @@
+"""What the rows written for a model's logic take for granted, so that an edit which undoes it is noticed.
+
+Each big-M comes from the bounds and constraints, and `abs(e)` is written as an LP only where the objective
+and the constraints push it down. Tightening the loaded model keeps those rows right; loosening it may not.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyomo.environ as pyo
+
+from lpdsl.bridge.flatten import identities
+from lpdsl.core.arrays import Floats
+from lpdsl.core.errors import ModelWarning
+from lpdsl.core.problem import Problem
+
+
+class Assumptions(NamedTuple):
+    variables: list[Any]
+    lower: Floats
+    upper: Floats
+    #: Constraints and objectives, each with its expression and its sense.
+    statements: list[tuple[Any, Any, Any]]
+
+    @classmethod
+    def of(cls, model: Any, variables: list[Any], lower: Floats, upper: Floats) -> Assumptions:
+        parts = model.component_data_objects((pyo.Constraint, pyo.Objective))
+        return cls(variables, lower, upper, [(part, part.expr, _sense(part)) for part in parts])
+
+    def warnings(self, problem: Problem, variables: list[Any]) -> Iterator[ModelWarning]:
+        """A warning for the first edit that loosens the model, whose columns are now `variables`."""
+        if edit := next(self._edits(problem, variables), None):
+            yield ModelWarning(
+                f"{edit}, but the model's logic was written out for the model as it was loaded",
+                None,
+                "the answer may differ from that of the .lpm model with the same change",
+                "make the change in the model or its data, and load it again",
+            )
+
+    def _edits(self, problem: Problem, variables: list[Any]) -> Iterator[str]:
+        shared = np.intersect1d(identities(self.variables), identities(variables), return_indices=True)
+        _, before, now = shared
+        looser = (problem.lower[now] < self.lower[before]) | (problem.upper[now] > self.upper[before])
+        if looser.any():
+            yield f"`{variables[now[looser].min()].name}` has a wider range"
+        for part, expression, sense in self.statements:
+            if part.parent_component() is None or part.parent_block() is None:
+                yield "a constraint or objective was deleted"
+            elif not part.active or part.expr is not expression or _sense(part) != sense:
+                yield f"`{part.name}` was {'changed' if part.active else 'deactivated'}"
+
+
+def _sense(part: Any) -> Any:
+    return getattr(part, "sense", None)
