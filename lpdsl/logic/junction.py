@@ -80,10 +80,7 @@ class Junction(Grouped):
         rewriting.define_as(self.columns[rows], complement(sums.take(rows), self.negated))
 
         used &= ~lone
-        rows = np.flatnonzero(used & (known != UNKNOWN))
-        rewriting.replace(
-            self.columns[rows], Linear(len(rows), (), rewriting.known[self.columns[rows]] * 1.0)
-        )
+        rewriting.settle(self.columns[used & (known != UNKNOWN)])
         down = used & np.where(known == UNKNOWN, down, known == 0)
         up = used & np.where(known == UNKNOWN, up, known == 1)
         own = complement(Linear.of_columns(self.columns), self.negated)
