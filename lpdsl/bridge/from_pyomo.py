@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain, compress
-from operator import methodcaller
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -125,8 +124,7 @@ def _declarations(families: Sequence[Family]) -> tuple[Declaration, ...]:
 def _rows(constraints: list[Any], columns: Columns) -> tuple[Linear, Floats, Floats]:
     """Each constraint's body and limits in Pyomo's own standard form, which fixes the sign of its dual."""
     try:
-        triples = chain.from_iterable(map(methodcaller("to_bounded_expression"), constraints))
-        parts = objects(triples, 3 * len(constraints))
+        parts = objects(chain.from_iterable(map(_standard_form, constraints)), 3 * len(constraints))
     except ValueError as error:
         raise ModelError(str(error), None, "write it as two constraints") from error
     found = columns.polynomials(parts[1::3])
@@ -139,6 +137,13 @@ def _rows(constraints: list[Any], columns: Columns) -> tuple[Linear, Floats, Flo
         name = constraints[faulty.argmax()].name
         raise ModelError(f"the constraint `{name}` holds a number that is not finite", None, _NOT_A_NUMBER)
     return bodies, lower - bodies.constants, upper - bodies.constants
+
+
+def _standard_form(constraint: Any) -> Any:
+    try:
+        return constraint.to_bounded_expression()
+    except AttributeError:  # The rows of a MatrixConstraint hold no expression.
+        return constraint.lower, constraint.body, constraint.upper
 
 
 def _limits(nodes: Array, absent: float) -> Floats:

@@ -50,7 +50,8 @@ def _ranges(table: Table) -> tuple[Bools, Bools, Bools]:
 
 def _columns(table: Table) -> Iterator[bytes]:
     entries = table.matrix.transposed()
-    steps: Ints = np.diff(table.integer[entries.rows].astype(np.int8), prepend=np.int8(0))
+    whole: Ints = np.append(0, table.integer[entries.rows])
+    steps = whole[1:] - whole[:-1]
     for part in batches(entries.entries):
         start = (
             choose(steps[part] + 1, _CLOSE + "    ", "    ", _OPEN + "    ") if steps[part].any() else "    "
@@ -69,7 +70,7 @@ def _bounds(table: Table) -> Iterator[bytes]:
     fixed, free = lower == upper, (lower == -np.inf) & (upper == np.inf)
     binary = table.integer & (lower == 0) & (upper == 1)
     other = ~(fixed | free | binary)
-    kinds: list[tuple[str, Bools, Floats, Ints | None]] = [
+    kinds: list[tuple[str, Bools, Floats | None]] = [
         ("FX", fixed, lower),
         ("FR", free, None),
         ("BV", binary, None),
