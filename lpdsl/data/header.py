@@ -26,7 +26,7 @@ def find_header(head: Head, layout: Layout, source: str) -> int:
     named = rows_with_keys(head, layout) if layout.keys else []
     usual = [n for n in range(len(rows[0])) if 2 * sum(bool(row[n]) for row in rows) > len(rows)]
     # The corner of a matrix is often empty, and so is the heading of the row numbers that pandas writes.
-    corner = max(1, (layout.width or 0) - 1) if len(usual) > 1 else 0
+    corner = max((layout.width or 0) - 1, int(len(usual) > 1))
     for number in named or numbers:
         position, row = numbers.index(number), head[number]
         # A header with a gap is still all text, and fuller than a title.

@@ -48,7 +48,7 @@ class Members:
             found.setdefault(_folded(label), []).append(label)
         return found
 
-    def match(self, column: Cells) -> tuple[Ints, Ints]:
+    def match(self, column: Cells, first_only: bool = False) -> tuple[Ints, Ints]:
         """The codes of a column, each as its set spells it, and the rows that are no member."""
         codes = key_codes(column, self._words)
         found = self._lookup.find([codes])
@@ -62,6 +62,8 @@ class Members:
             matches = self._candidates(column, codes, row)
             if len(matches) == 1:
                 mended[number] = self._words.code(matches[0])
+            elif first_only:
+                return codes, np.array([row])
         codes = codes.copy()
         codes[strays] = mended[groups]
         return codes, strays[self._lookup.find([mended])[groups] < 0]
@@ -72,7 +74,7 @@ class Members:
 
     def require(self, column: Cells, owner: str, *notes: str | None) -> Ints:
         """The codes of a column, all of which must be members. `owner` names the set."""
-        codes, strays = self.match(column)
+        codes, strays = self.match(column, first_only=True)
         if len(strays):
             raise self.stray(column, codes, int(strays[0]), owner, *notes)
         return codes

@@ -56,6 +56,7 @@ def test_a_matrix_is_matched_by_label(save, text):
             Index.of(["a"]).cross(Index.of(["2027-03-15", "2027-03-04"])),
             [2, 1],
         ),
+        (",1,2,3\n\na,2,,\nb,,,1\n", PLANTS.cross(Index.range(1, 3)), [2, None, None, None, None, 1]),
         ("0.09\n", Index.scalar(), [0.09]),
         ("rate\n0,09\n", Index.scalar(), [0.09]),
     ],
