@@ -3,29 +3,23 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Iterator
 
 import numpy as np
 
 from lpdsl.core.arrays import Floats, Ints
-from lpdsl.core.errors import ModelError
-from lpdsl.core.oracles import Columns, Rows
+from lpdsl.core.oracles import Columns
 from lpdsl.core.problem import Objective, Problem
 from lpdsl.core.solution import Options, Solution, Status
 from lpdsl.core.sparse import Matrix
 from lpdsl.solving import scale
-from lpdsl.solving.load import keeping
-from lpdsl.solving.model import LiveModel, numbers_for
+from lpdsl.solving.loaded import LoadedModel
 from lpdsl.solving.runner import LIMITS, Ending, why_stopped
 from lpdsl.solving.simplex import Basis, Setup, Simplex
 from lpdsl.solving.tolerances import FEASIBILITY, allowed_gap, dual_bound
 from lpdsl.solving.verify import Grown, check_point
 
 __all__ = ["Basis", "LiveSolver"]
-
-#: Row or column numbers: an array, one number, a slice, or `None` for all.
-Where: TypeAlias = Ints | Sequence[int] | int | slice | None
 
 _STATUSES: dict[Ending, Status] = {
     Ending.kOptimal: "optimal",
@@ -35,7 +29,7 @@ _STATUSES: dict[Ending, Status] = {
 }
 
 
-class LiveSolver(LiveModel):
+class LiveSolver(LoadedModel):
     """The LP relaxation of a problem. It ignores integrality, separators and pricers: see `Loop` for those.
 
     Rows and columns keep their numbers for good. All values are in the model's own units and sense.
@@ -49,9 +43,7 @@ class LiveSolver(LiveModel):
     """
 
     def __init__(self, problem: Problem, options: Options | None = None) -> None:
-        super().__init__(problem)
-        #: May be replaced between solves, to give each its own time limit.
-        self.options = options or Options()
+        super().__init__(problem, options or Options())
         #: The last solve's results. They mean something only if it was "optimal" ("feasible": no duals).
         self.status: Status = "unknown"
         self.objective = math.nan
@@ -59,128 +51,7 @@ class LiveSolver(LiveModel):
         self.duals: Floats = np.zeros(0)
         #: Over all solves.
         self.iterations = 0
-        #: The rows that are not set aside, in the order in which HiGHS holds them.
-        self.active: Ints = np.arange(self.row_count)
-        self._simplex: Simplex | None = None
-        self._ordinary = True
         self._limited = False
-        self._aside: tuple[Ints, Rows] | None = None
-
-    def set_costs(self, costs: Any, columns: Where = None) -> None:
-        where = _numbers(columns, self.column_count)
-        self.cost[where] = numbers_for(costs, len(where), "cost", finite=True)
-        if simplex := self._held():
-            simplex.set_costs(self.sense * self.cost, where)
-
-    def set_objective(self, objective: Objective) -> None:
-        """A new linear objective. Columns beyond its costs cost nothing."""
-        self.offset, self.maximize = objective.offset, objective.maximize
-        self.set_costs(np.pad(objective.cost, (0, self.column_count - len(objective.cost))))
-
-    def set_bounds(self, lower: Any, upper: Any, columns: Where = None) -> None:
-        where = _numbers(columns, self.column_count)
-        lower, upper = numbers_for(lower, len(where), "bound"), numbers_for(upper, len(where), "bound")
-        self.lower[where], self.upper[where] = lower, upper
-        if simplex := self._held(lower, upper):
-            simplex.set_bounds(where, lower, upper)
-
-    def set_row_limits(self, lower: Any, upper: Any, rows: Where = None) -> None:
-        where = _numbers(rows, self.row_count)
-        lower, upper = numbers_for(lower, len(where), "limit"), numbers_for(upper, len(where), "limit")
-        self.row_lower[where], self.row_upper[where] = lower, upper
-        self._aside = None
-        if simplex := self._held(lower, upper):
-            slots = self._slots()[where]
-            simplex.set_limits(slots[slots >= 0], lower[slots >= 0], upper[slots >= 0])
-
-    def set_coefficients(self, values: Any, rows: Where, columns: Where) -> None:
-        """Puts `values[k]` in row `rows[k]` and column `columns[k]`. A 0 removes the entry."""
-        at, of = np.broadcast_arrays(_numbers(rows, self.row_count), _numbers(columns, self.column_count))
-        values = numbers_for(values, len(at), "coefficient", finite=True)
-        self._overwrite(at, of, values)
-        self._aside = None
-        if simplex := self._held():
-            sizes = np.abs(values[values != 0])
-            if len(values) > 200 or not ((sizes >= scale.SMALL) & (sizes <= scale.LARGE)).all():
-                # HiGHS changes one coefficient at a time, so loading afresh is faster.
-                basis, self._simplex = simplex.get_basis(), None
-                if basis and not self._is_trivial():
-                    self._loaded().set_basis(basis)
-            else:
-                slots = self._slots()[at]
-                simplex.set_coefficients(slots[slots >= 0], of[slots >= 0], values[slots >= 0])
-
-    def add_rows(self, rows: Rows) -> Ints:
-        """Gives the numbers of the new rows."""
-        first = self.row_count
-        rows = self._append_rows(rows)
-        numbers = np.arange(first, self.row_count)
-        self.active = np.concatenate([self.active, numbers])
-        if simplex := self._held(rows.lower, rows.upper):
-            self._ordinary = self._ordinary and scale.has_ordinary_entries(
-                rows.matrix, self.lower, self.upper
-            )
-            simplex.add_rows(rows)
-        return numbers
-
-    def add_columns(self, columns: Columns) -> Ints:
-        """Gives the numbers of the new columns."""
-        first = self.column_count
-        columns = self._append_columns(columns)
-        self._aside = None
-        if simplex := self._held(columns.lower, columns.upper):
-            matrix, endless = columns.matrix, np.full(self.row_count, np.inf)
-            self._ordinary = self._ordinary and scale.has_ordinary_entries(matrix, -endless, endless)
-            if len(self.active) < self.row_count:
-                matrix = matrix.renumbered(self._slots(), len(self.active))
-                matrix = keeping(matrix, np.flatnonzero(matrix.columns >= 0))
-            simplex.add_columns(columns._replace(matrix=matrix, cost=self.sense * columns.cost))
-            simplex.set_costs(self.sense * self.cost, np.zeros(0, np.int32))
-        return np.arange(first, self.column_count)
-
-    def set_aside(self, rows: Ints) -> None:
-        """Takes out of the LP those of these rows that are basic, until `restore` brings them back."""
-        simplex = self._held()
-        if simplex is None or (states := simplex.row_states()) is None:
-            return
-        slots = np.flatnonzero(np.isin(self.active, rows) & (states == 1))
-        simplex.delete_rows(slots)
-        self.active, self._aside = np.delete(self.active, slots), None
-
-    @property
-    def aside(self) -> tuple[Ints, Rows]:
-        """The rows that are set aside, and their numbers."""
-        if self._aside is None:
-            numbers = np.flatnonzero(self._slots() < 0)
-            self._aside = numbers, self.rows(numbers)
-        return self._aside
-
-    def restore(self, rows: Ints) -> None:
-        rows = rows[self._slots()[rows] < 0]
-        self.active = np.concatenate([self.active, rows])
-        if simplex := self._held():
-            simplex.add_rows(self.rows(rows))
-        # The cached list may go on holding these rows: an optimal point does not violate them.
-        if len(self.active) == self.row_count:
-            self._aside = None
-
-    def get_basis(self) -> Basis | None:
-        simplex = self._held()
-        if simplex is None or (basis := simplex.get_basis()) is None:
-            return None
-        rows = np.ones(self.row_count, np.int8)
-        rows[self.active] = basis.rows
-        return basis._replace(rows=rows)
-
-    def set_basis(self, basis: Basis) -> None:
-        """Rows beyond those of `basis` are basic, and columns beyond them are not. A poor basis is mended."""
-        if len(basis.rows) > self.row_count or len(basis.columns) > self.column_count:
-            raise ModelError("the basis has more rows or columns than the problem")
-        rows = np.pad(basis.rows, (0, self.row_count - len(basis.rows)), constant_values=1)
-        columns = np.pad(basis.columns, (0, self.column_count - len(basis.columns)), constant_values=4)
-        self.restore(np.flatnonzero(rows != 1))
-        if not self._is_trivial():
-            self._loaded().set_basis(Basis(columns, rows[self.active]))
 
     def solve(self, *, cutoff: float | None = None, check: bool = True) -> Status:
         """Solves from the last basis, within the options' limits.
@@ -319,51 +190,6 @@ class LiveSolver(LiveModel):
         prices[self.active] = elastic.duals
         return prices
 
-    def _slots(self) -> Ints:
-        """Where HiGHS holds each row, or -1."""
-        slots = np.full(self.row_count, -1)
-        slots[self.active] = np.arange(len(self.active))
-        return slots
-
-    def _held(self, lower: Floats | None = None, upper: Floats | None = None) -> Simplex | None:
-        """The loaded LP, unless it is gone or cannot take these limits."""
-        if self._simplex and self._simplex.lost:
-            self._simplex = None
-        if (
-            lower is not None
-            and upper is not None
-            and max(lower.max(initial=0), -upper.min(initial=0)) > 1e10
-        ):
-            self._simplex = None
-        return self._simplex
-
-    def _loaded(self) -> Simplex:
-        simplex = self._held()
-        if simplex is None:
-            problem = self._relaxation()
-            self._ordinary = scale.is_ordinary(problem)
-            style = "none" if self._ordinary else scale.best_style(scale.nearby(problem))
-            simplex = self._simplex = Simplex(problem, self.options, Setup(style))
-        simplex.options = self.options
-        return simplex
-
-    def _relaxation(self) -> Problem:
-        """The active rows, as a continuous minimisation."""
-        problem = self.snapshot().replace(
-            integer=np.zeros(self.column_count, bool), objective=Objective(self.sense * self.cost)
-        )
-        if np.array_equal(self.active, np.arange(self.row_count)):
-            return problem
-        matrix, lower, upper = self.rows(self.active)
-        return problem.replace(matrix=matrix, row_lower=lower, row_upper=upper)
-
-    def _is_trivial(self) -> bool:
-        """Whether HiGHS would mishandle the LP: it has no columns, or a limit that nothing meets."""
-        if self._held():
-            return False
-        sides = (self.lower, -self.upper, self.row_lower, -self.row_upper)
-        return not self.column_count or any(side.max(initial=0) == np.inf for side in sides)
-
     def _decide(self) -> Status:
         self.values, self.duals, self.objective = np.zeros(0), np.zeros(self.row_count), self.offset
         feasible = not self.column_count and not check_point(self.snapshot(), self.values).fault
@@ -461,14 +287,3 @@ class LiveSolver(LiveModel):
     def _settle(self, status: Status, point: Floats) -> Status:
         self.values, self.objective = point, self.offset + float(self.cost @ point)
         return status
-
-
-def _numbers(where: Where, count: int) -> Ints:
-    if where is None or isinstance(where, slice):
-        return np.arange(*(where or slice(None)).indices(count))
-    numbers = np.atleast_1d(where)
-    if numbers.dtype == bool:
-        numbers = np.flatnonzero(numbers)
-    if len(numbers) and not 0 <= numbers.min() <= numbers.max() < count:
-        raise ModelError(f"row and column numbers run from 0, and there are {count:,}")
-    return numbers.astype(np.int64, copy=False)

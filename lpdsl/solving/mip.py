@@ -193,8 +193,10 @@ class Search:
     def _adopt(self, point: Floats, model: Problem, wary: bool) -> bool:
         """Makes a true solution of HiGHS's. Says whether the incumbent is then as good as HiGHS claimed."""
         whole = point[model.integer]
-        fault = check_point(self.problem, point).fault
-        if (wary or fault or np.abs(whole - np.rint(whole)).max() > 1e-9) and not model.integer.all():
+        _, violation, fault = check_point(self.problem, point)
+        # HiGHS spends its tolerances on the objective, which would show as 1218.999993 for 1219.
+        rough = max(violation, np.abs(whole - np.rint(whole)).max()) > 1e-9
+        if (wary or fault or rough) and not model.integer.all():
             if self._polish(point) in ("unknown", "feasible"):
                 self._accept(point)
         elif not fault:
@@ -276,7 +278,8 @@ class Search:
         return run
 
     def _run_scaled(self, model: Problem, floor: float | None, strict: bool) -> Run:
-        ordinary = scale.is_ordinary(model)
+        # No duals check a MIP's bound, so one variable in tiny units is reason enough to scale.
+        ordinary = scale.is_ordinary(model) and self.likely.min(initial=1, where=self.likely > 0) >= 1e-5
         scaling = scale.scaling_for(model, "none" if ordinary else scale.best_style(model))
         if not ordinary:
             scale.refuse_losses(model, scaling)

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from lpdsl.core.arrays import Bools, Floats
+from lpdsl.core.oracles import Rows
 from lpdsl.core.problem import Objective, Problem
 from lpdsl.core.sparse import Matrix
 from lpdsl.solving.load import DROPPED, keeping, refuse_coefficient
@@ -58,11 +59,20 @@ def nearby(problem: Problem, scaling: Scaling | None = None) -> Problem:
     return problem.replace(lower=lower, upper=upper, row_lower=row_lower, row_upper=row_upper)
 
 
-def negligible(matrix: Matrix, lower: Floats, upper: Floats) -> Bools:
-    """The entries that cannot move their row by a noticeable amount anywhere within the bounds."""
+def negligible(matrix: Matrix, lower: Floats, upper: Floats, limits: Floats | float = 1.0) -> Bools:
+    """The entries that cannot move their row by a noticeable amount anywhere within the bounds.
+
+    `limits` are the sizes of the rows' limits: a small one shows that its row is in small units.
+    """
     sizes = np.abs(matrix.values)
     reach = np.minimum(np.maximum(np.abs(lower), np.abs(upper)), 1e150)[matrix.columns]
-    return sizes * np.maximum(reach, 1) <= 1e-11 * np.minimum(row_maxima(matrix, sizes), 1)[matrix.rows]
+    largest = np.minimum(row_maxima(matrix, sizes * np.minimum(reach, 1)), 1)
+    largest = np.minimum(largest, limits)
+    return sizes * np.maximum(reach, 1) <= 1e-11 * largest[matrix.rows]
+
+
+def _negligible(rows: Rows, lower: Floats, upper: Floats) -> Bools:
+    return negligible(rows.matrix, lower, upper, np.exp2(_logs(rows.lower, rows.upper)[0]))
 
 
 def without_negligible(problem: Problem) -> Problem:
@@ -71,11 +81,16 @@ def without_negligible(problem: Problem) -> Problem:
     if np.abs(matrix.values).min(initial=1) > 1e-11:
         return problem
     lower, upper = implied_bounds(problem)
-    dropped = negligible(matrix, lower, upper) & (lower < upper)[matrix.columns]
+    dropped = _negligible(rows_of(problem), lower, upper) & (lower < upper)[matrix.columns]
     return problem.replace(matrix=keeping(matrix, np.flatnonzero(~dropped)))
 
 
-def has_ordinary_entries(matrix: Matrix, lower: Floats, upper: Floats) -> bool:
+def rows_of(problem: Problem) -> Rows:
+    return Rows(problem.matrix, problem.row_lower, problem.row_upper)
+
+
+def has_ordinary_entries(rows: Rows, lower: Floats, upper: Floats) -> bool:
+    matrix = rows.matrix
     sizes = np.abs(matrix.values)
     if sizes.max(initial=0) > LARGE:
         return False
@@ -84,7 +99,7 @@ def has_ordinary_entries(matrix: Matrix, lower: Floats, upper: Floats) -> bool:
     # HiGHS keeps an entry above 1e-9 through presolve, which is enough beside one of ordinary size.
     kept = (sizes > 1e-8) & (row_maxima(matrix, sizes)[matrix.rows] >= 1e-2)
     bounded = np.isfinite(upper - lower)[matrix.columns]
-    return bool(((sizes >= SMALL) | (kept & bounded) | negligible(matrix, lower, upper)).all())
+    return bool(((sizes >= SMALL) | (kept & bounded) | _negligible(rows, lower, upper)).all())
 
 
 def is_ordinary(problem: Problem) -> bool:
@@ -93,7 +108,7 @@ def is_ordinary(problem: Problem) -> bool:
     if max(side.max(initial=0) for side in sides) > 1e10:
         return False
     largest = max(np.abs(side).max(initial=0, where=side > -FAR) for side in sides)
-    return not 0 < largest < 1e-3 and has_ordinary_entries(problem.matrix, problem.lower, problem.upper)
+    return not 0 < largest < 1e-3 and has_ordinary_entries(rows_of(problem), problem.lower, problem.upper)
 
 
 def best_style(problem: Problem) -> Style:
@@ -116,7 +131,9 @@ def scaling_for(problem: Problem, style: Style) -> Scaling:
 
 
 def _significant(problem: Problem) -> Matrix:
-    return keeping(problem.matrix, np.flatnonzero(~negligible(problem.matrix, problem.lower, problem.upper)))
+    return keeping(
+        problem.matrix, np.flatnonzero(~_negligible(rows_of(problem), problem.lower, problem.upper))
+    )
 
 
 def _logs(lower: Floats, upper: Floats) -> tuple[Floats, Bools]:

@@ -87,7 +87,7 @@ def without_fixed(problem: Problem) -> Problem:
         return problem
     point = np.where(fixed, problem.lower, 0)
     shift = matrix @ point
-    noise = ROUNDING / 10 * (matrix.with_values(np.abs(matrix.values)) @ np.abs(point))
+    noise = 2.0**-52 * (matrix.with_values(np.abs(matrix.values)) @ np.abs(point))
     row_lower, row_upper = (
         np.where(np.abs(limit - shift) <= noise, 0, limit - shift)
         for limit in (problem.row_lower, problem.row_upper)

@@ -233,3 +233,13 @@ def test_bounds_are_carried_along_a_long_chain():
     _, upper = implied_bounds(lp(np.zeros(1500), steps, -np.inf, 2, 0))
     assert upper == pytest.approx(2 * np.arange(1, 1501))
     assert np.isfinite(implied_bounds(lp([0, 0], [[1, 0]], -np.inf, -1, 0))).all()
+
+
+def test_a_limit_of_one_survives_beside_an_m_of_1e15():
+    problem, optimum = one_machine(150, 1e15, jobs=4)
+    assert solved(problem).objective == optimum
+
+
+def test_highs_does_not_get_to_spend_its_tolerances():
+    problem, optimum = one_machine(1, 1e9, jobs=6)
+    assert solved(problem).objective == pytest.approx(optimum, abs=1e-9)
