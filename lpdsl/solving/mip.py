@@ -196,6 +196,9 @@ class Search:
         _, violation, fault = check_point(self.problem, point)
         # HiGHS spends its tolerances on the objective, which would show as 1218.999993 for 1219.
         rough = max(violation, np.abs(whole - np.rint(whole)).max()) > 1e-9
+        # HiGHS takes a cost far below the largest for 0, which the LP's proof does not.
+        costs = np.abs(self.cost[self.cost != 0])
+        wary = wary or costs.min(initial=np.inf) < 1e-9 * costs.max(initial=0)
         if (wary or fault or rough) and not model.integer.all():
             if self._polish(point) in ("unknown", "feasible"):
                 self._accept(point)

@@ -89,7 +89,7 @@ def test_a_coefficient_that_no_scaling_can_keep_is_never_just_dropped():
 
 @pytest.mark.parametrize("integers", [0, 2])
 def test_units_do_not_change_the_answer(integers):
-    for seed in (*range(20), 80, 106, 225, 251, 268, 386):
+    for seed in (*range(20), 80, 106, 225, 251, 268, 386, 574):
         problem = random_problem(seed, integers)
         expected = reference(problem)
         for span in (0, 6, 15):
