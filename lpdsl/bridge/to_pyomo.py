@@ -212,16 +212,9 @@ class _Builder:
 
     def _terms(self, columns: Ints, coefficients: Floats) -> list[Any]:
         terms = self.variables[columns]
-        scaled = np.flatnonzero(coefficients != 1)
-        # Expressions never change, so the entries of a column that have one coefficient can share a term.
-        sample = np.zeros(len(self.variables), np.int64)
-        sample[columns[scaled]] = scaled
-        sources = sample[columns[scaled]]
-        shares = (sources != scaled) & (coefficients[sources] == coefficients[scaled])
-        made = scaled[~shares]
-        pairs = zip(coefficients[made].tolist(), terms[made].tolist(), strict=True)
-        terms[made] = objects(map(MonomialTermExpression, pairs), len(made))
-        terms[scaled[shares]] = terms[sources[shares]]
+        scaled = coefficients != 1
+        pairs = zip(coefficients[scaled].tolist(), terms[scaled].tolist(), strict=True)
+        terms[scaled] = objects(map(MonomialTermExpression, pairs), int(scaled.sum()))
         return list(terms.tolist())
 
     def _sums(self, matrix: Matrix, constants: Floats | None = None) -> list[Any]:
