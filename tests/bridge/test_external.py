@@ -144,9 +144,11 @@ def test_glpk_switches(switch):
     assert solution.objective == pytest.approx(153675)
 
 
-def test_a_wrong_option_is_an_error(solver):
+@pytest.mark.parametrize("integer", [False, True])
+def test_a_wrong_option_is_an_error(solver, integer):
+    problem = Problem.from_arrays([1], [[1]], 1, integer=integer)
     with pytest.raises(ModelError, match="no_such_thing"):
-        solved(solver, Problem.from_arrays([1], [[1]], 1), solver_options={"no_such_thing": "1"})
+        solved(solver, problem, solver_options={"no_such_thing": "1"})
 
 
 def test_objectives_are_taken_in_turn(solver):
