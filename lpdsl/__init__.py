@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from lpdsl.core.oracles import Columns as Columns
     from lpdsl.core.oracles import Prices as Prices
     from lpdsl.core.oracles import Rows as Rows
+    from lpdsl.core.oracles import Separator as Separator
     from lpdsl.core.problem import Declaration as Declaration
     from lpdsl.core.problem import Expression as Expression
     from lpdsl.core.problem import Objective as Objective
@@ -59,6 +60,7 @@ if TYPE_CHECKING:
     from lpdsl.solving.loop import Loop as Loop
     from lpdsl.solving.loop import separate_and_price as separate_and_price
     from lpdsl.solving.simplex import Basis as Basis
+    from lpdsl.solving.verify import verify as verify
 
 __version__ = "0.1.0"
 
@@ -69,7 +71,7 @@ _NAMES_BY_MODULE = {
     "core.errors": "ModelError ModelWarning",
     "core.index": "Index",
     "core.linear": "Linear",
-    "core.oracles": "Candidate Columns Prices Rows",
+    "core.oracles": "Candidate Columns Prices Rows Separator",
     "core.problem": "Declaration Expression Objective Problem",
     "core.solution": "Options Progress Reduction Solution",
     "core.sparse": "Matrix",
@@ -89,6 +91,7 @@ _NAMES_BY_MODULE = {
     "solving.live": "LiveSolver",
     "solving.loop": "Loop separate_and_price",
     "solving.simplex": "Basis",
+    "solving.verify": "verify",
 }
 _MODULES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
