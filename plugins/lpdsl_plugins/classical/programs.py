@@ -1,0 +1,83 @@
+"""What the methods and transforms all need to know of a linear program."""
+
+from __future__ import annotations
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+import lpdsl
+
+Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
+Ints: TypeAlias = np.ndarray[Any, np.dtype[np.signedinteger[Any]]]
+Bools: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
+
+_SCALING_PASSES = 8
+
+
+def require_linear(problem: lpdsl.Problem, name: str) -> None:
+    """Refuses integers and a quadratic objective, at their place in the model."""
+    hint = f"leave `{name}` out: the default method solves the model as it is"
+    for variable in sorted(problem.variables, key=lambda declaration: declaration.hidden):
+        if problem.integer[variable.slice].any():
+            first = variable.start + int(problem.integer[variable.slice].argmax())
+            shown = variable.member(first) if variable.loose else variable.name
+            cause = "the model's logic needs integers" if variable.hidden else f"`{shown}` is integer"
+            raise lpdsl.ModelError(f"`{name}` takes only linear programs, and {cause}", variable.span, hint)
+    objective = problem.objective
+    if objective.hessian is not None and objective.hessian.entries:
+        message = f"`{name}` takes only linear programs, and the objective `{objective.name}` is quadratic"
+        raise lpdsl.ModelError(message, objective.span, hint)
+
+
+def sense_of(problem: lpdsl.Problem) -> float:
+    """The factor that turns the objective into one to minimise."""
+    return -1.0 if problem.objective.maximize else 1.0
+
+
+def without_objective(problem: lpdsl.Problem) -> lpdsl.Problem:
+    return problem.replace(objective=lpdsl.Objective(np.zeros(problem.column_count)))
+
+
+def why_stopped(options: lpdsl.Options, otherwise: str) -> str:
+    if options.interrupted.is_set():
+        return "Interrupted."
+    return "Stopped at the time limit." if options.should_stop() else otherwise
+
+
+def column_units(matrix: lpdsl.Matrix) -> Floats:
+    """A power of two for each variable. Counted in these units, a row's coefficients are alike in size."""
+    used = matrix.values != 0
+    rows, columns, logs = matrix.rows[used], matrix.columns[used], np.log2(np.abs(matrix.values[used]))
+    in_row = np.maximum(np.bincount(rows, minlength=matrix.height), 1)
+    in_column = np.maximum(np.bincount(columns, minlength=matrix.width), 1)
+    shifts = np.zeros(matrix.width)
+    for _ in range(_SCALING_PASSES):
+        row_means = np.bincount(rows, logs + shifts[columns], matrix.height) / in_row
+        shifts = np.bincount(columns, row_means[rows] - logs, matrix.width) / in_column
+    return np.exp2(np.round(shifts))
+
+
+def unit_rows(rows: lpdsl.Rows, units: Floats) -> tuple[lpdsl.Rows, Floats]:
+    """The rows over variables counted in `units`, each of length 1, and what each was divided by."""
+    matrix = rows.matrix
+    values = matrix.values * units[matrix.columns]
+    lengths = np.sqrt(matrix.row_sums(values**2))
+    lengths[lengths == 0] = 1
+    scaled = matrix.with_values(values / lengths[matrix.rows])
+    return lpdsl.Rows(scaled, rows.lower / lengths, rows.upper / lengths), lengths
+
+
+def sizes_of(*limits: Floats) -> Floats:
+    """The magnitudes of the limits that are neither 0 nor infinite, or else just 1."""
+    sizes = np.abs(np.concatenate(limits))
+    sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
+    return sizes if len(sizes) else np.ones(1)
+
+
+def reduced_costs(problem: lpdsl.Problem, duals: Floats) -> Floats:
+    """Each cost less the price of its column, with rounding noise as 0."""
+    cost, matrix = problem.objective.cost, problem.matrix
+    reduced = cost - matrix.weighted(duals)
+    terms = np.abs(cost) + matrix.with_values(np.abs(matrix.values)).weighted(np.abs(duals))
+    return np.where(np.abs(reduced) <= 1e-11 * terms, 0.0, reduced)
