@@ -6,10 +6,14 @@ import numpy as np
 
 from lpdsl.core.arrays import Bools, Floats
 from lpdsl.core.linear import Linear
+from lpdsl.core.lookup import Lookup, Matches
+from lpdsl.core.problem import Problem
 from lpdsl.core.sparse import Matrix
 
 #: Coefficients that are whole multiples of 1/2, 1/10, ... still make a sum of integers move in steps.
 _DENOMINATORS = (1, 2, 4, 10, 12, 100, 1000, 10_000, 1_000_000)
+#: How many coefficients may be compared in the search for rows that limit an expression.
+_COMPARED = 20_000_000
 
 
 def matrix_of(linear: Linear) -> Matrix:
@@ -56,3 +60,29 @@ class Box:
 
     def is_whole(self, linear: Linear) -> Bools:
         return np.asarray((self.steps(linear) == 1) & (linear.constants == np.rint(linear.constants)))
+
+
+def most_by_rows(problem: Problem, box: Box, linear: Linear) -> Floats:
+    """The greatest value of each sum that some one row allows, which its terms' own bounds cannot show.
+
+    For any row r and any multiple m,  e = m·r + (e - m·r),  so e is at most m·r's limit plus the most that the
+    difference can be. The rows tried are those of similar length that hold the sum's first column.
+    """
+    own, matrix = matrix_of(linear), problem.matrix
+    most = np.full(linear.size, np.inf)
+    sums = np.flatnonzero(own.counts > 1)
+    if not len(sums) or not matrix.entries:
+        return most
+    matches = Matches([own.columns[own.starts[sums]]], Lookup([matrix.columns]))
+    if matches.size > _COMPARED:
+        return most
+    paired, entries = matches.pairs()
+    sums = sums if paired is None else sums[paired]
+    rows, multiples = matrix.rows[entries], own.values[own.starts[sums]] / matrix.values[entries]
+    limits = multiples * np.where(multiples > 0, problem.row_upper[rows], problem.row_lower[rows])
+    lengths, own_lengths = matrix.counts[rows], own.counts[sums]
+    tried = np.isfinite(limits) & (2 * lengths > own_lengths) & (lengths <= 10 * own_lengths)
+    tried &= np.cumsum(tried * (lengths + own_lengths)) <= _COMPARED
+    rest = linear.take(sums[tried]) - Linear.of_matrix(matrix.take(rows[tried])).times(multiples[tried])
+    np.minimum.at(most, sums[tried], limits[tried] + box.range(collected(rest))[1])
+    return most

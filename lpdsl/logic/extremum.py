@@ -44,6 +44,7 @@ class Extremum(Grouped):
         return (Linear.of_columns(self.columns[self.groups[rows]]) - self.items.take(rows)).times(self.sign)
 
     def prepare(self, rewriting: Rewriting) -> list[Limited]:
+        rewriting.yielding[self.columns] = True
         return [Limited(self._excess(np.flatnonzero(np.isfinite(self.items.constants))), 0.0, np.inf)]
 
     def write(self, rewriting: Rewriting) -> None:
@@ -55,8 +56,20 @@ class Extremum(Grouped):
         split = down & ~up & simple & (self.counts == 2) & (rewriting.uses[self.columns] == 1)
         self._split(rewriting, np.flatnonzero(split))
         rewriting.add_rows(self._excess(np.flatnonzero((down & ~split)[self.groups] & finite)), lower=0)
+        self._absorb(rewriting, (down & ~up)[self.groups] & finite)
         if up.any():
             self._choose(rewriting, up)
+
+    def _absorb(self, rewriting: Rewriting, chosen: Bools) -> None:
+        """In max(abs(a), abs(b)), the outer column can serve for the inner ones if nothing else uses them."""
+        matrix = matrix_of(self.items)
+        rows = np.flatnonzero(chosen & (matrix.counts == 1))
+        inner = matrix.columns[matrix.starts[rows]]
+        private = rewriting.yielding[inner] & (rewriting.uses[inner] == 1)
+        rows, inner = rows[private], inner[private]
+        outer = Linear.of_columns(self.columns[self.groups[rows]]).plus(-self.items.constants[rows])
+        rewriting.replace(inner, outer.times(1 / matrix.values[matrix.starts[rows]]))
+        rewriting.uses[inner] += 1
 
     def _split(self, rewriting: Rewriting, positions: Ints) -> None:
         a, b = (self.items.take(self.starts[positions] + side).times(self.sign) for side in (0, 1))

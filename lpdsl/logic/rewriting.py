@@ -17,7 +17,7 @@ from lpdsl.core.errors import ModelError, Span
 from lpdsl.core.linear import Linear
 from lpdsl.core.problem import Problem
 from lpdsl.core.sparse import Matrix
-from lpdsl.logic.box import Box
+from lpdsl.logic.box import Box, most_by_rows
 from lpdsl.logic.form import UNKNOWN, Form, Limited
 
 if TYPE_CHECKING:
@@ -38,6 +38,7 @@ _FACTS = {
     "uses": 0,
     "known": UNKNOWN,  # The value that a truth column must have.
     "free": False,  # A truth column that its one user may replace with another.
+    "yielding": False,  # It may move as far as it likes against the way that it is pressed.
     "selectors": -1,  # See unary.py.
     "first_value": 0.0,
     "value_count": 0,
@@ -58,6 +59,7 @@ class Rewriting:
     uses: Ints
     known: Ints
     free: Bools
+    yielding: Bools
     selectors: Ints
     first_value: Floats
     value_count: Ints
@@ -133,7 +135,7 @@ class Rewriting:
     def most_of(self, linear: Linear) -> Floats:
         """The greatest value of each expression, or an error that names the variable that lacks a bound."""
         box = self.tight
-        most = box.range(linear)[1]
+        most = np.minimum(box.range(linear)[1], _tidy(most_by_rows(self.problem, box, linear)))
         if (endless := most == np.inf).any():
             raise self._missing_bound(box, linear.take(np.flatnonzero(endless)[:1]))
         return most

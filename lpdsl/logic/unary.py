@@ -14,13 +14,10 @@ from lpdsl.logic.rewriting import Rewriting
 
 def encode(rewriting: Rewriting, columns: Ints) -> None:
     fresh = np.unique(columns[rewriting.selectors[columns] < 0])
+    if not len(fresh):
+        return
     integers = Linear.of_columns(fresh)
-    least, most = rewriting.declared.range(integers)
-    if not np.isfinite(most - least).all():
-        least, most = (
-            np.ceil(-rewriting.most_of(-integers) - 1e-6),
-            np.floor(rewriting.most_of(integers) + 1e-6),
-        )
+    least, most = np.ceil(-rewriting.most_of(-integers) - 1e-6), np.floor(rewriting.most_of(integers) + 1e-6)
     counts = np.maximum(most - least + 1, 0).astype(np.int64)
     owners = np.repeat(np.arange(len(fresh)), counts)
     first = rewriting.width

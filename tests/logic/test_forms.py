@@ -1,0 +1,140 @@
+import numpy as np
+import pytest
+
+import lpdsl
+
+XY = "var x >= -4, <= 6\nvar y >= 0, <= 10\n"
+
+
+@pytest.mark.parametrize(
+    ("model", "optimum"),
+    [
+        ("minimize o: abs(x - 7) + abs(y + 1)", 2),
+        ("minimize o: max(x + 1, 2 - x, y)", 1.5),
+        ("maximize o: min(x, 8 - x) - abs(y - 1)", 4),
+        ("maximize o: x subject to c: abs(x - 1) + max(y, 2) <= 5", 4),
+        ("minimize o: max(abs(x - 9), 2 * abs(x))", 6),
+        ("maximize o: abs(y + 1)", 11),
+        ("minimize o: piecewise(y, [0, 2, 5], [0, 2, 11]) - 2 * y", -2),
+        ("maximize o: piecewise(y, [1, 2, 5], [0, 6, 9]) - 2 * y", 2),
+        ("minimize o: piecewise(abs(x - 1), [0, 2, 9], [0, 1, 22]) - x", -2),
+        ("maximize o: x + y subject to c: x <= 1 and all(y <= i for i in 2..4)", 3),
+    ],
+)
+def test_convex_uses_stay_linear_programs(model, optimum):
+    assert not lpdsl.compile(text=XY + model).whole().integer.any()
+    result = lpdsl.solve(text=XY + model)
+    assert (result.status, result.objective) == ("optimal", pytest.approx(optimum))
+
+
+def test_a_convex_use_has_duals():
+    result = lpdsl.solve(text="var x minimize o: 3 * abs(x - 7) subject to cap: x <= 5")
+    assert result.dual("cap")[()] == pytest.approx(-3)
+
+
+@pytest.mark.parametrize(
+    ("model", "optimum"),
+    [
+        ("maximize o: abs(x - 2)", 6),
+        ("minimize o: y subject to c: abs(x - 1) >= 5 subject to d: y >= x + 5", 1),
+        ("minimize o: piecewise(y, [0, 2, 4, 10], [0, 6, 7, 19]) - 1.9 * y", -0.6),
+        ("maximize o: x + y subject to c: x <= 0 or y <= 2.5", 10),
+        ("maximize o: x + y subject to c: x > 0 => y <= 4.5", 10.5),
+        ("maximize o: 2 * x + y subject to c: count(x != 0, y != 0) <= 1", 12),
+        ("var z binary minimize o: z * x + (1 - z) * (3 - y) + z", -7),
+        ("var z binary maximize o: y subject to c: if z == 1 then y <= 2 else y <= 3", 3),
+    ],
+)
+def test_continuous_variables(model, optimum):
+    result = lpdsl.solve(text=XY + model)
+    assert (result.status, result.objective) == ("optimal", pytest.approx(optimum))
+    assert lpdsl.solve(lpdsl.load(text=XY + model)).objective == pytest.approx(optimum)
+
+
+def test_each_big_m_comes_from_bounds_tightened_by_the_constraints():
+    whole = lpdsl.compile(
+        text="""
+        var flow[1..2] >= 0, <= 1e9
+        var open binary
+        subject to total: 2 * flow[1] + flow[2] <= 70
+        subject to shut: open == 0 => flow[1] == 0
+        """
+    ).whole()
+    assert whole.matrix.to_dense()[-1, :3].tolist() == [1, 0, -35]
+    assert (whole.row_count, whole.integer.sum()) == (3, 1)
+
+
+def test_a_bound_is_carried_along_a_long_chain():
+    text = """
+        var stock[1..3000] >= 0
+        var open binary
+        maximize o: stock[3000] - open
+        subject to grows[t in 1..3000]: stock[t] <= default(stock[t - 1], 0) + 1
+        subject to shut: open == 0 => stock[3000] == 0
+    """
+    assert lpdsl.solve(text=text).objective == pytest.approx(2999)
+
+
+def test_a_choice_of_two_takes_one_binary():
+    assert lpdsl.compile(text=XY + "subject to c: x + 2 <= y or y + 3 <= x").whole().integer.sum() == 1
+
+
+@pytest.mark.parametrize(
+    ("model", "fragment"),
+    [
+        ("var f[1..2] >= 0\nsubject to c: x <= 0 or f[2] <= 1", "f[2] needs an upper bound"),
+        ("var f <= 5\nmaximize o: max(abs(f), 1)", "f needs a lower bound"),
+        ("var z\nsubject to c: x < y", "strict inequality"),
+        ("var z\nsubject to c: count(x != 0, y != 0) >= 1", "strict inequality"),
+        ("var z\nsubject to c: x * y <= 3", "only in the objective"),
+        ("var z\nsubject to c: alldifferent(x, y)", "needs integers"),
+        ("var z\nminimize o: x^3", "squared"),
+        ("var z\nminimize o: piecewise(x, [0, 2, 1], [0, 1, 2])", "must increase"),
+    ],
+)
+def test_what_cannot_be_written_exactly_is_an_error_at_its_line(model, fragment):
+    with pytest.raises(lpdsl.ModelError) as caught:
+        lpdsl.solve(text=XY + model)
+    assert fragment in caught.value.message
+    assert caught.value.line == 4
+
+
+def test_an_infeasible_model_is_not_blamed_for_a_missing_bound():
+    text = "var a >= 0 var b >= 0 subject to c: a <= -1 subject to d: a <= 1 or b <= 1"
+    assert lpdsl.solve(text=text).status == "infeasible"
+
+
+def test_results_and_conflicts_name_only_what_the_user_wrote():
+    text = XY + "subject to pick: x >= 5 or y >= 9\nsubject to low: x + y <= 4\nsubject to free: abs(x) <= 6"
+    result = lpdsl.solve(text=text)
+    assert "pick" in result.explain() and "(x >= 5) or (y >= 9)" in result.explain()
+    assert "_" not in result.explain()
+    solved = lpdsl.solve(text=XY + "maximize far: abs(x) + max(x, y)")
+    assert "_" not in solved.to_json().replace("reduced_cost", "")
+
+
+def test_the_verifier_checks_the_logic_itself():
+    @lpdsl.takes("structure")
+    def careless(problem):
+        # Every hidden truth claims to be 1, which meets the rows as they are stored.
+        return lpdsl.Solution("feasible", np.ones(problem.column_count))
+
+    with pytest.raises(lpdsl.ModelError, match="pick"):
+        lpdsl.solve(text=XY + "subject to pick: x >= 5 or y >= 9", method=careless)
+
+
+def test_objectives_are_met_in_order():
+    result = lpdsl.solve(text=XY + "minimize a: max(x + y - 5, 0) maximize b: x + 2 * y minimize c: abs(x)")
+    assert [result[name][()] for name in "abc"] == pytest.approx([0, 14, 4], abs=1e-5)
+
+
+def test_a_row_that_limits_a_whole_sum_gives_its_big_m():
+    whole = lpdsl.compile(
+        text="""
+        var flow[1..3] >= 0
+        var open binary
+        subject to room: 2 * sum(flow[i] for i in 1..3) <= 70
+        subject to shut: open == 0 => sum(flow[i] for i in 1..3) == 0
+        """
+    ).whole()
+    assert whole.matrix.to_dense()[-1, :4].tolist() == [1, 1, 1, -35]
