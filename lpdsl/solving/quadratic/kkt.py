@@ -1,0 +1,177 @@
+"""The linear system of every step of a QP solve, for positive weights `w` and `e`:
+
+    (H + diag(w)) x + Aᵀ v = p,      A x - diag(e) v = q.
+
+A huge `w[j]` holds a variable still, and a huge `e[i]` leaves a row out, so one pattern serves throughout.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
+
+from lpdsl.core.arrays import Floats
+from lpdsl.core.solution import Options
+
+#: A NumPy array or a SciPy sparse one.
+Operator: TypeAlias = Any
+
+_LARGEST_DENSE = 8000
+
+
+class Stopped(Exception):
+    """The time limit has passed, or the user has interrupted."""
+
+
+def operator(matrix: Operator) -> Operator:
+    """The form in which products with a sparse matrix are fastest."""
+    cells = matrix.shape[0] * matrix.shape[1]
+    return matrix.toarray() if cells <= max(20_000, 4 * matrix.nnz) else matrix
+
+
+class System:
+    def __init__(self, hessian: Operator, matrix: Operator, options: Options) -> None:
+        self.options = options
+        self.hessian, self.matrix = operator(hessian), operator(matrix)
+        self.transposed = self.matrix.T
+        self.diagonal: Floats = hessian.diagonal()
+        height, width = matrix.shape
+        # A variable with a square of its own and one row, such as a residual, only adds to that row's weight.
+        lone = (np.diff(hessian.indptr) == (self.diagonal != 0)) & (
+            np.bincount(matrix.indices, minlength=width) <= 1
+        )
+        core = width - int(lone.sum())
+        work = float(np.square(np.diff(matrix[:, ~lone].indptr), dtype=float).sum()) if core > 150 else 0
+        dense = core <= 150 or (core <= _LARGEST_DENSE and work + hessian.nnz > 0.05 * core**2)
+        # With few rows and no products, the sparse factor is small however full the rows are.
+        dense = dense and (core <= max(150, 4 * height) or hessian.nnz > 0.05 * core**2)
+        self._factors = _Dense(hessian, matrix, lone) if dense else _Sparse(hessian, matrix)
+        self._brief = hessian.nnz + matrix.nnz < 20_000 and width + height < 3000
+        self._weights = np.zeros(width), np.zeros(height)
+
+    def factor(self, columns: Floats, rows: Floats, damping: float) -> None:
+        """`damping` keeps the factors stable; `solve` refines its effect away."""
+        if self.options.should_stop():
+            raise Stopped
+        self._weights = columns, rows
+        columns = columns + damping * np.where(self.diagonal > 0, np.clip(self.diagonal, 1e-6, 1), 1)
+        if self._brief:
+            self._factors.factor(columns, rows + damping)
+        else:
+            watched(lambda: self._factors.factor(columns, rows + damping), self.options)
+
+    def solve(self, p: Floats, q: Floats, refinements: int = 0) -> tuple[Floats, Floats]:
+        x, v = self._factors.solve(p, q)
+        w, e = self._weights
+        best, least = (x, v), np.inf
+        for left in range(refinements, -1 if refinements else 0, -1):
+            top, bottom = p - self.hessian @ x - w * x - self.transposed @ v, q - self.matrix @ x + e * v
+            error = max(largest(top / (1 + w)), largest(bottom / (1 + e)))
+            if not error < least:
+                break
+            best, least, slow = (x, v), error, error > least / 3
+            if slow or not left or error < 1e-11 * max(largest(x), largest(v)):
+                break
+            dx, dv = self._factors.solve(top, bottom)
+            x, v = x + dx, v + dv
+        return best
+
+
+def largest(values: Floats) -> float:
+    return float(np.abs(values).max(initial=0))
+
+
+def watched(job: Callable[[], None], options: Options) -> None:
+    """Runs a job on another thread, and leaves it to end by itself if the solve must stop."""
+    failures: list[Exception] = []
+
+    def work() -> None:
+        try:
+            with np.errstate(all="ignore"):
+                job()
+        except Exception as failure:
+            failures.append(failure)
+
+    thread = threading.Thread(target=work, name="factor", daemon=True)
+    thread.start()
+    while thread.is_alive():
+        thread.join(0.1)
+        if options.should_stop():
+            raise Stopped
+    if failures:
+        raise failures[0]
+
+
+class _Sparse:
+    def __init__(self, hessian: Operator, matrix: Operator) -> None:
+        height, self._width = matrix.shape
+        self._diagonal = hessian.diagonal()
+        corner = sparse.triu(hessian, 1) + sparse.eye_array(self._width)
+        self._upper = sparse.block_array([[corner, matrix.T], [None, sparse.eye_array(height)]], format="csc")
+        self._upper.sort_indices()
+        self._solver: Any = None
+
+    def factor(self, columns: Floats, rows: Floats) -> None:
+        import qdldl
+
+        self._upper.data[self._upper.indptr[1:] - 1] = np.concatenate([self._diagonal + columns, -rows])
+        if self._solver is None:
+            self._solver = qdldl.Solver(self._upper, upper=True)
+        else:
+            self._solver.update(self._upper, upper=True)
+
+    def solve(self, p: Floats, q: Floats) -> tuple[Floats, Floats]:
+        both = self._solver.solve(np.concatenate([p, q]))
+        return both[: self._width], both[self._width :]
+
+
+class _Dense:
+    """Eliminates the lone variables and the rows with large weights, and gives what is left to LAPACK."""
+
+    def __init__(self, hessian: Operator, matrix: Operator, lone: Operator) -> None:
+        self._lone, self._core = np.flatnonzero(lone), np.flatnonzero(~lone)
+        self._hessian = hessian[self._core][:, self._core].toarray()
+        self._diagonal = hessian.diagonal()[lone]
+        self._matrix, self._side = operator(matrix[:, self._core]), operator(matrix[:, self._lone])
+        self._matrix_t, self._side_t, self._squares = self._matrix.T, self._side.T, self._side**2
+
+    def factor(self, columns: Floats, rows: Floats) -> None:
+        count = len(self._core)
+        self._give = 1 / (self._diagonal + columns[self._lone])
+        rows = rows + self._squares @ self._give
+        # Eliminating a tight row would swamp the Hessian.
+        self._kept = kept = np.flatnonzero(rows < 1e-4)
+        if len(kept) > count + 200:
+            self._kept = kept = np.argsort(rows)[: count + 200]
+        self._firmness = 1 / rows
+        self._firmness[kept] = 0
+        weighted = self._matrix * np.sqrt(self._firmness)[:, None]
+        whole = np.zeros((count + len(kept),) * 2)
+        whole[:count, :count] = self._hessian
+        if self._firmness.any():
+            whole[:count, :count] += _filled(weighted.T @ weighted)
+        whole[count:, :count] = _filled(self._matrix[kept])
+        whole[:count, count:] = whole[count:, :count].T
+        whole[np.diag_indices_from(whole)] += np.concatenate([columns[self._core], -rows[kept]])
+        self._lu = lapack.dgetrf(whole.T, overwrite_a=True)[:2] if len(whole) else None
+
+    def solve(self, p: Floats, q: Floats) -> tuple[Floats, Floats]:
+        count, lone = len(self._core), p[self._lone]
+        q = q - self._side @ (lone * self._give)
+        both = np.concatenate([p[self._core] + self._matrix_t @ (self._firmness * q), q[self._kept]])
+        if self._lu:
+            both = lapack.dgetrs(*self._lu, both)[0]
+        v = self._firmness * (self._matrix @ both[:count] - q)
+        v[self._kept] = both[count:]
+        x = np.empty(len(p))
+        x[self._core], x[self._lone] = both[:count], (lone - self._side_t @ v) * self._give
+        return x, v
+
+
+def _filled(matrix: Operator) -> Operator:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
