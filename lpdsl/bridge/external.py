@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from lpdsl.bridge.driver import Claim, Driver
-from lpdsl.core.arrays import Ints
+from lpdsl.core.arrays import Bools
 from lpdsl.core.errors import ModelError
 from lpdsl.core.oracles import Rows
 from lpdsl.core.problem import Objective, Problem
@@ -19,7 +19,8 @@ from lpdsl.solving.convexity import is_convex
 from lpdsl.solving.grow import with_rows
 from lpdsl.solving.load import REFUSED, check_numbers, keeping, refuse_coefficient
 from lpdsl.solving.runner import why_stopped
-from lpdsl.solving.tolerances import broken_rows, dual_bound
+from lpdsl.solving.tolerances import broken_rows, dual_bound, row_maxima
+from lpdsl.solving.verify import check_point
 
 #: Solvers drop coefficients up to this size, and Pyomo hides their warning.
 _DROPPED = 1e-9
@@ -175,11 +176,19 @@ def _run(
     if empty.all() and hessian is None and not problem.objective.cost.any():
         return Claim("optimal", np.clip(0.0, problem.lower, problem.upper), np.zeros(len(empty)), 0.0)
 
+    scaling = _lifted(problem, scaling)
     scaled = scale.nearby(scale.scaled(problem, scaling, factor))
     if hessian is not None:
         hessian = scale.Scaling(factor * scaling.columns, scaling.columns).of_matrix(hessian)
+    sizes = np.abs(scaled.matrix.values)
+    _refuse(problem, sizes >= REFUSED)
+    lost = (sizes <= _DROPPED) & (sizes > 0)
+    if lost.any():
+        lost &= ~scale.negligible(scaled.matrix, *tighten.implied_bounds(scaled))
+    if problem.integer.any():
+        _refuse(problem, lost)
     scaled = scaled.replace(
-        matrix=keeping(scaled.matrix, _fit_entries(scaled, problem)),
+        matrix=keeping(scaled.matrix, np.flatnonzero(sizes > _DROPPED)),
         row_lower=np.where(empty, -np.inf, scaled.row_lower),
         row_upper=np.where(empty, np.inf, scaled.row_upper),
         objective=scaled.objective._replace(hessian=hessian),
@@ -187,16 +196,30 @@ def _run(
     claim = driver.run(scaled, gap, strict)
     values = None if claim.values is None else claim.values * scaling.columns
     duals = None if claim.duals is None else claim.duals * scaling.rows / factor
+    # Losing an entry does no harm where the point and the duals can be checked against the true rows.
+    unfinished = claim.ending == "stopped" and driver.options.should_stop()
+    if (
+        lost.any()
+        and not unfinished
+        and (values is None or duals is None or check_point(problem, values).fault)
+    ):
+        _refuse(problem, lost)
     return Claim(claim.ending, values, duals, claim.bound / factor)
 
 
-def _fit_entries(scaled: Problem, given: Problem) -> Ints:
-    """The entries to hand over. One that matters, but that a solver would drop or reject, is refused."""
-    sizes = np.abs(scaled.matrix.values)
-    unfit = (sizes <= _DROPPED) | (sizes >= REFUSED)
-    if unfit.any():
-        harmless = (sizes == 0) | scale.negligible(scaled.matrix, *tighten.implied_bounds(scaled))
-        if (unfit & ~harmless).any():
-            reason = "which is too far from the others for an outside solver"
-            refuse_coefficient(given, int(np.argmax(unfit & ~harmless)), reason)
-    return np.flatnonzero(~unfit)
+def _lifted(problem: Problem, scaling: scale.Scaling) -> scale.Scaling:
+    """Raises each row until a solver would drop none of its entries, if a factor of a million will do."""
+    matrix = scaling.of_matrix(problem.matrix)
+    sizes = np.abs(matrix.values)
+    small = (sizes <= _DROPPED) & (sizes >= 1e-6 * _DROPPED)
+    if not small.any():
+        return scaling
+    needed = row_maxima(matrix, np.divide(2 * _DROPPED, sizes, out=np.ones(len(sizes)), where=small), 1.0)
+    return scaling._replace(rows=scaling.rows * scale.power_of_two(needed))
+
+
+def _refuse(problem: Problem, entries: Bools) -> None:
+    if entries.any():
+        refuse_coefficient(
+            problem, int(entries.argmax()), "which is too far from the others for an outside solver"
+        )

@@ -97,10 +97,21 @@ def test_a_model_without_variables(solver):
     assert solved(solver, compile_text("subject to a: 0 >= 1")).status == "infeasible"
 
 
-def test_a_coefficient_that_no_scaling_saves_is_refused_by_name(solver):
+def test_a_coefficient_that_no_scaling_saves_is_refused_by_name_where_it_matters(solver):
     problem = Problem.from_arrays([1, 1], [[1, 1e-40], [1e-40, 1], [1, 1]], [1, 1, 0], inf)
+    assert (solved(solver, problem).status, solved(solver, problem).objective) == ("optimal", 2)
+    # Now only the tiny coefficient can meet the first row.
     with pytest.raises(ModelError, match=r"coefficient .* in row\[\d\]"):
-        solved(solver, problem)
+        solved(solver, problem.replace(upper=np.array([0.5, inf])))
+
+
+def test_a_polynomial_fit_keeps_its_tiny_powers(solver):
+    points = np.linspace(-1, 1, 41) + 0.004
+    powers, ones = points[:, None] ** np.arange(6), np.ones((41, 1))
+    target = points**5 - 2 * points
+    matrix = np.block([[powers, ones], [-powers, ones]])
+    solution = solved(solver, Problem.from_arrays(np.eye(7)[6], matrix, np.r_[target, -target]))
+    assert solution.values.tolist() == pytest.approx([0, -2, 0, 0, 0, 1, 0], abs=1e-6)
 
 
 def test_a_large_constant_does_not_widen_the_gap(solver):
