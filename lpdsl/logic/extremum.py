@@ -43,8 +43,10 @@ class Extremum(Grouped):
         """How far the greatest lies above each of these items."""
         return (Linear.of_columns(self.columns[self.groups[rows]]) - self.items.take(rows)).times(self.sign)
 
-    def prepare(self, rewriting: Rewriting) -> list[Limited]:
+    def prepare(self, rewriting: Rewriting) -> None:
         rewriting.yielding[self.columns] = True
+
+    def implied(self, rewriting: Rewriting) -> list[Limited]:
         return [Limited(self._excess(np.flatnonzero(np.isfinite(self.items.constants))), 0.0, np.inf)]
 
     def write(self, rewriting: Rewriting) -> None:
@@ -54,7 +56,8 @@ class Extremum(Grouped):
         finite = np.isfinite(self.items.constants)
         simple = self.greatest(1.0 * (rewriting.mentions_forms(self.items) | ~finite)) == 0
         split = down & ~up & simple & (self.counts == 2) & (rewriting.uses[self.columns] == 1)
-        self._split(rewriting, np.flatnonzero(split))
+        if split.any():
+            self._split(rewriting, np.flatnonzero(split))
         rewriting.add_rows(self._excess(np.flatnonzero((down & ~split)[self.groups] & finite)), lower=0)
         self._absorb(rewriting, (down & ~up)[self.groups] & finite)
         if up.any():
@@ -62,6 +65,9 @@ class Extremum(Grouped):
 
     def _absorb(self, rewriting: Rewriting, chosen: Bools) -> None:
         """In max(abs(a), abs(b)), the outer column can serve for the inner ones if nothing else uses them."""
+        chosen = chosen & rewriting.mentions_forms(self.items)
+        if not chosen.any():
+            return
         matrix = matrix_of(self.items)
         rows = np.flatnonzero(chosen & (matrix.counts == 1))
         inner = matrix.columns[matrix.starts[rows]]

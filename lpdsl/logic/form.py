@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from lpdsl.core.arrays import Array, Bools, Floats, Ints, offsets, stable_order
+from lpdsl.core.arrays import Array, Bools, Floats, Ints, is_sorted, offsets, stable_order
 from lpdsl.core.errors import Span
 from lpdsl.core.linear import ONE, Linear
 from lpdsl.logic.box import Box, collected
@@ -68,8 +68,11 @@ class Form(ABC):
     def bounds(self, box: Box) -> tuple[Floats, Floats, Bools]:
         """The least and greatest value of each column, and whether it is always whole."""
 
-    def prepare(self, rewriting: Rewriting) -> list[Limited]:
-        """Passes on what is known to hold, from later forms to earlier. Gives rows that must hold."""
+    def prepare(self, rewriting: Rewriting) -> None:  # noqa: B027 (most forms have nothing to pass on)
+        """Passes on what is known to hold, from later forms to earlier."""
+
+    def implied(self, rewriting: Rewriting) -> list[Limited]:
+        """Rows that every solution meets, through which bounds can be tightened."""
         return []
 
     @abstractmethod
@@ -81,9 +84,11 @@ class Grouped(Form):
     """A form of several items. Those of column `k` are rows `starts[k]:starts[k + 1]` of the argument."""
 
     def __init__(self, columns: Ints, span: Span, items: Linear, groups: Ints) -> None:
-        order = stable_order(groups)
-        super().__init__(columns, span, [items.take(order)])
-        self.groups = groups[order]
+        if not is_sorted(groups):
+            order = stable_order(groups)
+            items, groups = items.take(order), groups[order]
+        super().__init__(columns, span, [items])
+        self.groups = groups
         self.counts = np.bincount(groups, minlength=len(columns))
         self.starts = offsets(self.counts)
 

@@ -116,14 +116,15 @@ class Indicator(Form):
         known = rewriting.known[self.columns]
         return np.where(known == UNKNOWN, UNKNOWN, known ^ self.negated)
 
-    def prepare(self, rewriting: Rewriting) -> list[Limited]:
+    def prepare(self, rewriting: Rewriting) -> None:
         shortcuts, known = self._shortcuts(rewriting), self._known(rewriting)
         rewriting.free[self.columns] = ~shortcuts.direct & ~shortcuts.selected & (known == UNKNOWN)
+
+    def implied(self, rewriting: Rewriting) -> list[Limited]:
+        known = self._known(rewriting)
         rows = np.flatnonzero((known == 1) & (self.lower < np.inf) & (self.upper > -np.inf))
         implied = [Limited(self.body.take(rows), self.lower[rows], self.upper[rows])]
-        rows = np.flatnonzero(
-            (known == 0) & (np.isinf(self.lower) != np.isinf(self.upper)) & ~shortcuts.direct
-        )
+        rows = np.flatnonzero((known == 0) & (np.isfinite(self.lower) != np.isfinite(self.upper)))
         above = np.isinf(self.lower[rows])
         limits = np.where(above, self.upper[rows], -np.inf), np.where(above, np.inf, self.lower[rows])
         return [*implied, Limited(self.body.take(rows), *limits)]

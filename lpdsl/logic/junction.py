@@ -15,7 +15,7 @@ from lpdsl.core.arrays import Bools, Floats, Ints
 from lpdsl.core.errors import Span
 from lpdsl.core.linear import Linear
 from lpdsl.logic.box import Box, matrix_of
-from lpdsl.logic.form import UNKNOWN, Grouped, Limited, Show, complement
+from lpdsl.logic.form import UNKNOWN, Grouped, Show, complement
 from lpdsl.logic.rewriting import Rewriting
 
 
@@ -61,13 +61,12 @@ class Junction(Grouped):
         known = rewriting.known[self.columns]
         return np.where(known == UNKNOWN, UNKNOWN, known ^ self.negated)
 
-    def prepare(self, rewriting: Rewriting) -> list[Limited]:
+    def prepare(self, rewriting: Rewriting) -> None:
         known, (columns, negations) = self._known(rewriting), self._columns_of_sides()
         settled = np.where(self.counts == 1, known, np.where(known == 0, 0, UNKNOWN))[self.groups]
         chosen = (settled != UNKNOWN) & (columns >= 0)
         rewriting.known[columns[chosen]] = settled[chosen] ^ negations[chosen]
         rewriting.free[self.columns] = (known == UNKNOWN) & (self.counts > 1)
-        return []
 
     def write(self, rewriting: Rewriting) -> None:
         sides, groups, known = self._sides, self.groups, self._known(rewriting)

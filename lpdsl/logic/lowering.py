@@ -56,7 +56,7 @@ def _written(problem: Problem, forms: list[Form], keeps_products: bool) -> Rewri
     rewriting.uses[:] = np.bincount(np.concatenate(mentions), minlength=rewriting.width)
     _note_required_truths(rewriting, forms)
     for form in reversed(forms):
-        rewriting.implied += [rows for rows in form.prepare(rewriting) if rows.body.size]
+        form.prepare(rewriting)
     for form in reversed(forms):
         rewriting.span = form.span
         form.write(rewriting)
@@ -152,7 +152,8 @@ def _assembled(rewriting: Rewriting) -> Problem:
         row_upper=np.concatenate([part[2] for part in parts]),
         lower=np.where(live, rewriting.lower[:width], 0),
         upper=np.where(live, rewriting.upper[:width], 0),
-        integer=live & rewriting.integer[:width],
+        # An integer that is a sum of its own binaries is whole anyway, and presolve can then remove it.
+        integer=live & rewriting.integer[:width] & (rewriting.selectors[:width] < 0),
         objective=objectives[0],
         later_objectives=tuple(objectives[1:]),
         variables=problem.variables + _hidden("_column", problem.column_count, rewriting.column_spans),

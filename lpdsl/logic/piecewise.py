@@ -59,7 +59,7 @@ class Piecewise(Form):
             np.zeros(self.size, bool),
         )
 
-    def prepare(self, rewriting: Rewriting) -> list[Limited]:
+    def implied(self, rewriting: Rewriting) -> list[Limited]:
         return [Limited(self.arguments[0], self.xs[self.starts[:-1]], self.xs[self.starts[1:] - 1])]
 
     def write(self, rewriting: Rewriting) -> None:

@@ -75,8 +75,6 @@ class Rewriting:
         self.column_spans: list[tuple[int, Span | None]] = []
         self.aliases: list[tuple[Ints, Linear]] = []
         self.curved: list[tuple[Product, Ints]] = []
-        #: Rows that every solution meets, for tightening bounds.
-        self.implied: list[Limited] = []
         for name, value in _FACTS.items():
             setattr(self, name, np.full(self.width, value))
         self.lower[:], self.upper[:], self.integer[:] = problem.lower, problem.upper, problem.integer
@@ -100,9 +98,10 @@ class Rewriting:
         from lpdsl.solving.tighten import implied_bounds
 
         problem, width = self.problem, self.problem.column_count
-        lower = np.concatenate([problem.row_lower, *(row.lower - row.body.constants for row in self.implied)])
-        upper = np.concatenate([problem.row_upper, *(row.upper - row.body.constants for row in self.implied)])
-        matrix = Matrix.stack([problem.matrix, *(row.body.matrix(width) for row in self.implied)], width)
+        implied = [rows for form in self.forms for rows in form.implied(self) if rows.body.size]
+        lower = np.concatenate([problem.row_lower, *(row.lower - row.body.constants for row in implied)])
+        upper = np.concatenate([problem.row_upper, *(row.upper - row.body.constants for row in implied)])
+        matrix = Matrix.stack([problem.matrix, *(row.body.matrix(width) for row in implied)], width)
         box = Box(self.least[:width].copy(), self.most[:width].copy(), self.integral[:width])
         for _ in range(5):
             known = problem.replace(

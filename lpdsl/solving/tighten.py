@@ -107,6 +107,9 @@ def likely_sizes(problem: Problem) -> Floats:
     # The limit of a big-M row may be the M itself.
     telling = (continuous > 0) & (row_maxima(matrix, sizes * whole) < RISKY * continuous)
     hints = np.divide(limits, continuous, out=np.full(matrix.height, np.inf), where=telling)
+    # `miss <= 1e-9` among limits of ordinary size is a way to write 0, and says nothing of the units.
+    ordinary = hints.max(initial=0, where=np.isfinite(hints))
+    hints[(problem.row_lower <= 0) & (problem.row_upper >= 0) & (hints < min(ordinary, 1) / RISKY)] = np.inf
     likely = np.full(matrix.width, np.inf)
     np.minimum.at(likely, matrix.columns, hints[matrix.rows])
     likely[np.isinf(likely)] = hints.min() if np.isfinite(hints).any() else 1.0

@@ -138,3 +138,21 @@ def test_a_row_that_limits_a_whole_sum_gives_its_big_m():
         """
     ).whole()
     assert whole.matrix.to_dense()[-1, :4].tolist() == [1, 1, 1, -35]
+
+
+@pytest.mark.parametrize("margin", [1e-9, 1e-6])
+def test_a_limit_that_is_a_way_to_write_zero_does_not_slow_a_mip(margin, monkeypatch):
+    from lpdsl.solving.mip import Search
+
+    runs, run_solver = [], Search.run_solver
+    monkeypatch.setattr(Search, "run_solver", lambda *arguments: runs.append(1) or run_solver(*arguments))
+    result = lpdsl.solve(
+        text=f"""
+        var a >= 0, <= 30, integer
+        var b >= 0, <= 30, integer
+        minimize o: a + b
+        subject to reach: max(850 - 90 * a - 35 * b, 0) <= {margin}
+        subject to even: abs(50 * a - 15 * b) <= {margin}
+        """
+    )
+    assert (result.objective, len(runs)) == (26, 1)
