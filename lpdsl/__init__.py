@@ -61,6 +61,7 @@ if TYPE_CHECKING:
     from lpdsl.solving.loop import separate_and_price as separate_and_price
     from lpdsl.solving.simplex import Basis as Basis
     from lpdsl.solving.verify import verify as verify
+    from lpdsl.sweeps.each import compile_each as compile_each
 
 __version__ = "0.1.0"
 
@@ -92,6 +93,7 @@ _NAMES_BY_MODULE = {
     "solving.loop": "Loop separate_and_price",
     "solving.simplex": "Basis",
     "solving.verify": "verify",
+    "sweeps.each": "compile_each",
 }
 _MODULES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 

@@ -117,10 +117,7 @@ def solve(
 def open_model(model: Model, data: Data | None = None, text: str | None = None) -> Opened:
     """Compiles any kind of model, and leaves its warnings in the problem."""
     started = time.perf_counter()
-    if (model is None) == (text is None):
-        raise TypeError("give either a model or `text`")
-    if data is not None and not isinstance(data, Mapping):
-        raise TypeError(f"`data` must map names to values, but it is a {type(data).__name__}")
+    check_arguments(model, data, text)
     load_back = None
     if text is not None:
         from lpdsl.compiler import compile_text
@@ -140,6 +137,15 @@ def open_model(model: Model, data: Data | None = None, text: str | None = None) 
     else:
         raise TypeError(f"a model is a path, a Problem or a Pyomo model, not a {type(model).__name__}")
     return Opened(problem, time.perf_counter() - started, load_back)
+
+
+def check_arguments(model: Model, data: Data | None, text: str | None) -> None:
+    if (model is None) == (text is None):
+        raise TypeError("give either a model or `text`")
+    if data is not None and not isinstance(data, Mapping):
+        raise TypeError(f"`data` must map names to values, but it is a {type(data).__name__}")
+    if isinstance(model, str) and "\n" in model:
+        raise ModelError("this is the text of a model, not a path", None, "pass it as `text=...`")
 
 
 def make_options(
@@ -191,8 +197,6 @@ def check_output(opened: Opened, plan: Plan, path: str | os.PathLike[str]) -> No
 
 
 def _read(path: Path, data: Data | None) -> Problem:
-    if "\n" in str(path):
-        raise ModelError("this is the text of a model, not a path", None, "pass it as `text=...`")
     if file_format(path):
         _refuse_data(data, path.name)
         return read_problem(path).replace(inputs=(str(path.absolute()),))

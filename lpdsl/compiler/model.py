@@ -48,12 +48,15 @@ class Model:
         *,
         name: str = "model",
         folder: str | Path = ".",
+        is_file: bool = False,
     ) -> None:
         self.statements = parse_model(text, name)
         self.name = name
         self.folder = Path(folder)
         self.data = dict(data or {})
-        self._path: str | None = None
+        #: The statement at which the last compile failed, if it did.
+        self.failed: Statement | None = None
+        self._path = str(Path(name).absolute()) if is_file else None
         self._words = Words()
         self._ranges: dict[range, Factor] = {}
         self._pieces: list[Piece] = []
@@ -63,9 +66,7 @@ class Model:
     @classmethod
     def from_file(cls, path: str | os.PathLike[str], data: Mapping[str, Any] | None = None) -> Model:
         path = Path(path)
-        model = cls(read_text(path), data, name=str(path), folder=path.parent)
-        model._path = str(path.absolute())
-        return model
+        return cls(read_text(path), data, name=str(path), folder=path.parent, is_file=True)
 
     def _check_names(self) -> None:
         first: dict[str, Statement] = {}
@@ -74,7 +75,7 @@ class Model:
                 hint = f"it is first declared on line {first[statement.name].span.line}"
                 raise ModelError(f"`{statement.name}` is declared twice", statement.span, hint)
 
-    def _check_given(self, data: Mapping[str, Any]) -> None:
+    def check_given(self, data: Mapping[str, Any]) -> None:
         by_name = {statement.name: statement for statement in self.statements}
         for name in data:
             if name not in by_name:
@@ -89,7 +90,8 @@ class Model:
     def compile(self, changes: Mapping[str, Any] | None = None) -> Problem:
         """The problem for the model's data, with `changes` in place of some of it."""
         data = {**self.data, **(changes or {})}
-        self._check_given(data)
+        self.failed = None
+        self.check_given(data)
         ev = Evaluator(self.statements, self._words, self._ranges)
         stale = self._changed | set(changes or ())
         previous: Sequence[Piece | None] = self._pieces or [None for _ in self.statements]
@@ -125,7 +127,7 @@ class Model:
             else:
                 calls.declare_call(ev, statement, self.folder)
         except ModelError as error:
-            error.span = error.span or statement.span
+            error.span, self.failed = error.span or statement.span, statement
             raise
         except MemoryError:
             raise ModelError(f"there is not enough memory for `{statement.name}`", statement.span) from None

@@ -38,6 +38,8 @@ class Options:
     #: Set by Ctrl-C.
     interrupted: threading.Event = field(default_factory=threading.Event)
     started: float = field(default_factory=time.monotonic)
+    #: In a sweep, what one solve leaves for the next in this process, under keys of your own; else `None`.
+    memory: dict[Any, Any] | None = None
 
     @property
     def remaining(self) -> float:

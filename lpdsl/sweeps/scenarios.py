@@ -1,0 +1,192 @@
+"""Scenarios from a table or from Python, each as the data that it changes."""
+
+from __future__ import annotations
+
+import copy
+import math
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from lpdsl.compiler import Setting
+from lpdsl.core.errors import ModelError, did_you_mean
+from lpdsl.core.labels import show
+from lpdsl.core.table import Column, Table, heading_key
+from lpdsl.data import read_table
+from lpdsl.data.objects import is_frame
+
+#: The column, or the key, that names a scenario.
+LABEL = "scenario"
+#: What a scenario may set, by name. `None` where the model is a function, which takes whatever it takes.
+Inputs: TypeAlias = Mapping[str, Literal["scalar", "param", "set", "table"]] | None
+
+_CODE = re.compile(r"0\d+")
+#: A list, set or range as the language writes it.
+_LITERAL = re.compile(r"[\[{]|-?\d+\s*\.\.\s*-?\d")
+
+
+class Scenario(NamedTuple):
+    #: Its place among the scenarios, from 0.
+    number: int
+    #: Its name or, where it has none, its place from 1.
+    label: int | str
+    changes: Mapping[str, Any]
+
+    def shown(self) -> dict[str, Any]:
+        """The changes that fit in a cell of a table."""
+        cells = {name: _cell(value) for name, value in self.changes.items()}
+        return {name: cell for name, cell in cells.items() if cell is not None}
+
+
+class Scenarios(NamedTuple):
+    """A list, or else an iterator that is read only as far as the sweep has come."""
+
+    items: Iterable[Scenario]
+    #: The file that they were read from.
+    path: Path | None = None
+
+    @property
+    def total(self) -> int | None:
+        return len(self.items) if isinstance(self.items, Sized) else None
+
+
+def read_scenarios(given: Any, inputs: Inputs) -> Scenarios:
+    """From a table (a file, a data frame, a dict of columns), a dict of dicts by name, or many dicts."""
+    if isinstance(given, str | os.PathLike):
+        path = Path(given).expanduser()
+        return Scenarios(_listed(_rows(read_table(path), inputs, path.parent), inputs), path.absolute())
+    if isinstance(given, Mapping) and all(isinstance(changes, Mapping) for changes in given.values()):
+        return Scenarios(_listed(given.items(), inputs))
+    if isinstance(given, Mapping):
+        return Scenarios(_listed(_labelled(_records(given), inputs), inputs))
+    if isinstance(given, Table) or is_frame(given):
+        table = given if isinstance(given, Table) else read_table(given)
+        return Scenarios(_listed(_rows(table, inputs, Path()), inputs))
+    if not isinstance(given, Iterable):
+        raise TypeError(f"scenarios are a table or a list of dicts, not a {type(given).__name__}")
+    if isinstance(given, Sized):
+        return Scenarios(_listed(_labelled(given, inputs), inputs))
+    # A generator may fill the same array anew for each scenario, while the last is yet to be solved.
+    copies = (
+        (label, {name: copy.copy(value) for name, value in changes.items()})
+        for label, changes in _labelled(given, inputs)
+    )
+    return Scenarios(_numbered(copies, inputs))
+
+
+_Named: TypeAlias = Iterable[tuple[Any, Mapping[str, Any]]]
+
+
+def _listed(named: _Named, inputs: Inputs) -> list[Scenario]:
+    return list(_numbered(named, inputs))
+
+
+def _numbered(named: _Named, inputs: Inputs) -> Iterator[Scenario]:
+    seen: dict[int | str, int] = {}
+    for number, (label, changes) in enumerate(named):
+        if label is None:
+            label = number + 1
+        label = int(label) if isinstance(label, int | np.integer) else str(label)
+        if (first := seen.setdefault(label, number)) != number:
+            raise ModelError(f"scenarios {first + 1} and {number + 1} are both named {show(label)}")
+        if inputs is not None and not changes.keys() <= inputs.keys():
+            name = next(name for name in changes if name not in inputs)
+            raise _unknown(f"scenario {show(label)} sets `{name}`", str(name), inputs)
+        yield Scenario(number, label, changes)
+
+
+def _unknown(what: str, name: str, inputs: Iterable[str]) -> ModelError:
+    hint = did_you_mean(name, [*inputs, LABEL]) or f"it has: {', '.join(inputs) or 'none'}"
+    return ModelError(f"{what}, but the model has no such set, table or param", None, hint)
+
+
+def _records(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
+    for name, cells in columns.items():
+        if isinstance(cells, str | Mapping) or not isinstance(cells, Sized):
+            raise TypeError(f"give a list of scenarios, or for `{name}` a list with a value for each")
+    if len({len(cells) for cells in columns.values()}) > 1:
+        sizes = ", ".join(f"`{name}` has {len(cells):,}" for name, cells in columns.items())
+        raise ModelError("the columns of the scenarios differ in length", None, sizes)
+    return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+
+
+def _labelled(records: Iterable[Any], inputs: Inputs) -> _Named:
+    for record in records:
+        if not isinstance(record, Mapping):
+            raise TypeError(f"a scenario is a dict of data by name, not a {type(record).__name__}")
+        changes = dict(record)
+        yield None if LABEL in (inputs or ()) else changes.pop(LABEL, None), changes
+
+
+def _rows(table: Table, inputs: Inputs, folder: Path) -> _Named:
+    """An empty cell leaves the model's own value."""
+    labels: Sequence[Any] = [None] * len(table)
+    rows: list[dict[str, Any]] = [{} for _ in labels]
+    headings: dict[str, str] = {}
+    for heading, column in table.cells.items():
+        name = _name_of(heading, table.name, inputs)
+        if headings.setdefault(name, heading) != heading:
+            raise ModelError(
+                f'the columns "{headings[name]}" and "{heading}" of {table.name} are both `{name}`'
+            )
+        filled = np.arange(len(table)) if column.present is None else np.flatnonzero(column.present)
+        if heading_key(name) == LABEL:
+            found = dict(zip(filled.tolist(), _labels(column, filled, table), strict=True))
+            labels = [found.get(row) for row in range(len(table))]
+            if name not in (inputs or ()):
+                continue
+        kind = "plain" if inputs is None else inputs[name]
+        for row, value in zip(filled.tolist(), _values(column, filled, kind, folder), strict=True):
+            rows[row][name] = value
+    if not rows:
+        raise ModelError(f"{table.name} has no scenarios", None, "give it a row for each, under the headings")
+    return zip(labels, rows, strict=True)
+
+
+def _name_of(heading: str, table: str, inputs: Inputs) -> str:
+    if heading in (inputs or ()):
+        return heading
+    matches = [name for name in inputs or () if heading_key(name) == heading_key(heading)]
+    if len(matches) == 1:
+        return matches[0]
+    if heading_key(heading) == LABEL:
+        return LABEL
+    if inputs is None:
+        return heading
+    raise _unknown(f'{table} has the column "{heading}"', heading, inputs)
+
+
+def _labels(column: Column, rows: Any, table: Table) -> list[Any]:
+    words = table.index.words
+    return list(words.decode(column.labels(words)[rows]).tolist())
+
+
+def _values(column: Column, rows: Any, kind: str, folder: Path) -> Iterator[Any]:
+    """Cell by cell, so that one bad cell spoils one scenario."""
+    numbers = column.numbers().tolist() if column.kind != "truth" else None
+    for row in rows.tolist():
+        text = column.written(row).strip()
+        number = math.nan if numbers is None or _CODE.fullmatch(text) else numbers[row]
+        if number == number and kind not in ("set", "table"):
+            yield int(number) if abs(number) < 2**53 and number == int(number) else number
+        elif kind == "plain":
+            yield text.lower() == "true" if numbers is None else text
+        elif kind == "scalar" or numbers is None or _LITERAL.match(text):
+            yield Setting(text.lower() if numbers is None else text)
+        else:
+            yield folder / Path(text.replace("\\", "/")).expanduser()
+
+
+def _cell(value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, Setting):
+        return value.text
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    if isinstance(value, int | float | str):
+        return value
+    return str(value) if isinstance(value, os.PathLike) or hasattr(value, "isoformat") else None

@@ -1,0 +1,142 @@
+"""What a sweep solves: a model that gives a `Problem` for each scenario's changes. Each kind pickles."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from lpdsl import api
+from lpdsl.compiler import Model, Setting
+from lpdsl.core.errors import ModelError
+from lpdsl.core.problem import Problem
+from lpdsl.data import read_text
+from lpdsl.files import file_format
+from lpdsl.sweeps.scenarios import Inputs
+
+
+class Source:
+    """A function from data, as keywords, to any model that `lpdsl.solve` takes."""
+
+    name = "model"
+    #: The model's own file.
+    path: Path | None = None
+
+    def __init__(self, model: Any, data: api.Data) -> None:
+        self.model = model
+        self.data = dict(data)
+
+    @property
+    def inputs(self) -> Inputs:
+        return None
+
+    def compile(self, changes: api.Data) -> Problem:
+        return api.open_model(self.model(**{**self.data, **changes})).problem
+
+    def fails_whatever(self, names: Iterable[str]) -> bool:
+        """Whether the last compile failed at a place that none of these names reaches."""
+        return False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in self.__dict__.items() if not name.startswith("_")}
+
+
+class TextSource(Source):
+    """A `.lpm` model, parsed once."""
+
+    def __init__(self, text: str, data: api.Data, path: Path | None = None) -> None:
+        super().__init__(text, data)
+        self.path = path
+        self.name = "model" if path is None else path.stem
+
+    @cached_property
+    def _parsed(self) -> Model:
+        if self.path is None:
+            return Model(self.model, self.data)
+        return Model(self.model, self.data, name=str(self.path), folder=self.path.parent, is_file=True)
+
+    @property
+    def builders(self) -> list[str]:
+        return [s.body.value for s in self._parsed.statements if s.kind == "use" and s.body]
+
+    @property
+    def inputs(self) -> Inputs:
+        self._parsed.check_given(self.data)
+        found: dict[str, Any] = {
+            s.name: "scalar" if s.kind == "param" and not s.clauses else s.kind
+            for s in self._parsed.statements
+            if s.kind in ("set", "table", "param")
+        }
+        return found
+
+    def compile(self, changes: api.Data) -> Problem:
+        return self._parsed.compile(changes)
+
+    def fails_whatever(self, names: Iterable[str]) -> bool:
+        reached = set(names)
+        for statement in self._parsed.statements:
+            if statement.name in reached or not reached.isdisjoint(statement.names):
+                reached.add(statement.name)
+            elif statement is self._parsed.failed:
+                return True
+        return False
+
+
+class PyomoSource(Source):
+    """A Pyomo model whose mutable params the scenarios set. The user's own copy is left as it is."""
+
+    @cached_property
+    def _copy(self) -> Any:
+        return self.model.clone()
+
+    @cached_property
+    def _params(self) -> dict[str, Any]:
+        from pyomo.core import Param
+
+        return {param.name: param for param in self._copy.component_objects(Param) if param.mutable}
+
+    @property
+    def inputs(self) -> Inputs:
+        if unknown := self.data.keys() - self._params.keys():
+            raise ModelError(f"the Pyomo model has no mutable param `{min(unknown)}`")
+        return {name: "param" if param.is_indexed() else "scalar" for name, param in self._params.items()}
+
+    def compile(self, changes: api.Data) -> Problem:
+        data = {**self.data, **changes}
+        before = {name: self._params[name].extract_values() for name in data}
+        try:
+            for name, value in data.items():
+                _store(self._params[name], value)
+            return api.open_model(self._copy).problem
+        finally:
+            for name, values in before.items():
+                self._params[name].store_values(values)
+
+
+def _store(param: Any, value: Any) -> None:
+    if isinstance(value, Setting | str | os.PathLike):
+        raise ModelError(f"`{param.name}` of a Pyomo model takes a number, or numbers by key")
+    try:
+        if isinstance(value, Iterable) and not hasattr(value, "items"):
+            value = dict(zip(param, value.ravel() if hasattr(value, "ravel") else value, strict=True))
+        param.store_values(dict(value.items()) if hasattr(value, "items") else value)
+    except (KeyError, ValueError) as error:
+        raise ModelError(f"the data for `{param.name}` does not fit it: {error}") from error
+
+
+def open_source(model: api.Model | Callable[..., Any], data: api.Data | None, text: str | None) -> Source:
+    api.check_arguments(model, data, text)
+    given: Mapping[str, Any] = data or {}
+    if text is not None:
+        return TextSource(text, given)
+    if hasattr(model, "component_objects"):
+        return PyomoSource(model, given)
+    if callable(model):
+        return Source(model, given)
+    if isinstance(model, str | os.PathLike) and not file_format(Path(model)):
+        return TextSource(read_text(model), given, Path(model))
+    what = Path(model).name if isinstance(model, str | os.PathLike) else f"a {type(model).__name__}"
+    hint = "sweep a .lpm model, a Pyomo model with mutable params, or a function that returns a model"
+    raise ModelError(f"{what} has no data for scenarios to change", None, hint)
