@@ -9,7 +9,8 @@ import datetime
 import json
 import re
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from itertools import count, filterfalse
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -26,6 +27,9 @@ DATE_BASE = INTEGER_END  # plus the proleptic Gregorian ordinal
 TRUTH_BASE = DATE_BASE + (1 << 32)
 TEXT_BASE = 1 << 62
 
+#: After this many searches of a batch, a dict of all its texts is cheaper.
+_SEARCHES = 20
+_UNREAD = ...
 _ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
 
@@ -63,31 +67,73 @@ def show_key(key: Key) -> str:
     return ", ".join(map(show, key)) if isinstance(key, tuple) else show(key)
 
 
-class _TextCodes(dict[Any, int]):
-    """Numbers each text on first sight, so that looking up many is one C-level `map`."""
+class Batch(Protocol):
+    """Many distinct texts, none of which spells a date, held by a library that can search them."""
 
-    def __init__(self) -> None:
-        self.texts: list[Label] = []
+    def __len__(self) -> int: ...
 
-    def __missing__(self, text: Label) -> int:
-        if isinstance(text, str) and (date := as_date(text)):
-            code = DATE_BASE + date.toordinal()
-        else:
-            code = TEXT_BASE + len(self.texts)
-            self.texts.append(text)
-        self[text] = code
-        return code
+    def find(self, texts: list[str]) -> Ints:
+        """The position of each text, or -1."""
+
+    def texts(self) -> list[str]: ...
 
 
 class Words:
     """The texts that codes stand for. Codes can be compared only when one `Words` made them."""
 
     def __init__(self) -> None:
-        self._codes = _TextCodes()
+        self._codes: dict[Label, int] = {}
+        self._texts: list[Label] = []
+        #: Texts that have their codes, from `_batch_start`, but are not yet Python objects.
+        self._batch: Batch | None = None
+        self._batch_start = 0
+        self._searches = 0
+
+    def _learn(self, texts: Iterable[Label]) -> None:
+        """Gives a code to each text that has none."""
+        fresh = list(filterfalse(self._codes.__contains__, dict.fromkeys(texts)))
+        if fresh and self._batch is not None:
+            self._searches += 1
+            if self._searches > _SEARCHES or len(fresh) > len(self._batch) / 10:
+                self._unpack()
+            else:
+                strings = [text for text in fresh if isinstance(text, str)]
+                found = zip(strings, self._batch.find(strings).tolist(), strict=True)
+                self._codes |= {text: TEXT_BASE + self._batch_start + at for text, at in found if at >= 0}
+            fresh = list(filterfalse(self._codes.__contains__, fresh))
+        for text in [text for text in fresh if isinstance(text, str) and len(text) == 10 and text[4] == "-"]:
+            if date := as_date(text):
+                self._codes[text] = DATE_BASE + date.toordinal()
+        fresh = list(filterfalse(self._codes.__contains__, fresh))
+        self._codes.update(zip(fresh, count(TEXT_BASE + len(self._texts))))
+        self._texts += fresh
+
+    def _unpack(self) -> None:
+        assert self._batch is not None
+        texts, start = self._batch.texts(), self._batch_start
+        self._texts[start : start + len(texts)] = texts
+        self._codes = dict(zip(texts, count(TEXT_BASE + start))) | self._codes
+        self._batch = None
+
+    def encode_batch(self, batch: Batch) -> Ints:
+        """Codes a column of identifiers without making a Python object of each, where that is possible."""
+        if self._batch is not None or len(self._texts) > len(batch) / 10:
+            return self.encode(batch.texts())
+        known = [text for text in self._texts if isinstance(text, str)]
+        codes, found = np.arange(len(batch)) + (TEXT_BASE + len(self._texts)), batch.find(known)
+        codes[found[found >= 0]] = self.encode(known)[found >= 0]
+        self._batch, self._batch_start, self._searches = batch, len(self._texts), 0
+        self._texts += [_UNREAD] * len(batch)
+        return codes
+
+    def _text_code(self, text: Label) -> int:
+        if text not in self._codes:
+            self._learn([text])
+        return self._codes[text]
 
     def code(self, label: Label) -> int:
         if isinstance(label, str):
-            return self._codes[label]
+            return self._text_code(label)
         if isinstance(label, bool | np.bool_):
             return TRUTH_BASE + int(label)
         if isinstance(label, float | np.floating) and float(label).is_integer():
@@ -96,10 +142,10 @@ class Words:
             return int(label)
         if isinstance(label, datetime.datetime):
             midnight = label.time() == datetime.time()
-            return DATE_BASE + label.toordinal() if midnight else self._codes[label]
+            return DATE_BASE + label.toordinal() if midnight else self._text_code(label)
         if isinstance(label, datetime.date):
             return DATE_BASE + label.toordinal()
-        return self._codes[label]
+        return self._text_code(label)
 
     def encode(self, labels: Iterable[Label]) -> Ints:
         if isinstance(labels, np.ndarray) and labels.dtype.kind == "i" and _are_integer_codes(labels):
@@ -108,12 +154,15 @@ class Words:
         kinds = set(map(type, items))
         if kinds == {int} and max(max(items), -min(items)) < INTEGER_END:
             return np.array(items, np.int64)
+        self._learn(items if kinds == {str} else [item for item in items if isinstance(item, str)])
         coder = self._codes.__getitem__ if kinds == {str} else self.code
         return np.fromiter(map(coder, items), np.int64, len(items))
 
     def label(self, code: int) -> Label:
         if code >= TEXT_BASE:
-            return self._codes.texts[code - TEXT_BASE]
+            if self._texts[code - TEXT_BASE] is _UNREAD:
+                self._unpack()
+            return self._texts[code - TEXT_BASE]
         if code >= TRUTH_BASE:
             return code > TRUTH_BASE
         if code >= DATE_BASE:

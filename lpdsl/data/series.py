@@ -17,6 +17,8 @@ from lpdsl.data.columns import TYPED, ArrayCells, Cells, Locator, ObjectCells, P
 from lpdsl.data.numerals import EITHER_WAY, Notation, Numeral, numeral, read_numbers
 
 _GLANCE = 200
+#: Letters and then a number, such as ORD-00017 or "Order 17": never a number, a truth value or a date.
+_IDENTIFIER = r"^[A-Za-z][A-Za-z_]*(?:[-_ #]?[0-9]+|[0-9_][0-9A-Za-z_]*)$"
 
 
 def series_cells(series: pl.Series, locate: Locator, notation: Notation = TYPED) -> Cells:
@@ -60,6 +62,22 @@ def _plain_numbers(texts: pl.Series, mark: str) -> pl.Series:
     return texts.cast(pl.Float64, strict=False)
 
 
+class _Identifiers:
+    def __init__(self, series: pl.Series) -> None:
+        self._series = series
+
+    def __len__(self) -> int:
+        return len(self._series)
+
+    def find(self, texts: list[str]) -> Ints:
+        rows = self._series.is_in(texts).arg_true()
+        positions = dict(zip(self._series.gather(rows), rows, strict=True))
+        return np.array([positions.get(text, -1) for text in texts], np.int64)
+
+    def texts(self) -> list[str]:
+        return self._series.to_list()
+
+
 class TextCells(Cells):
     def __init__(self, series: pl.Series, locate: Locator, notation: Notation) -> None:
         super().__init__(len(series), locate)
@@ -76,6 +94,17 @@ class TextCells(Cells):
     def _is_numeric(self) -> bool:
         """Whether the column is worth reading in bulk. The result is the same either way."""
         return self.size > _GLANCE and 2 * self._glance.count(None) <= len(self._glance)
+
+    @cached_property
+    def _are_identifiers(self) -> bool:
+        """Whether the cells are many, all different, and text just as they stand."""
+        parts = (self._series.head(10 * _GLANCE), self._series)
+        return self.size > 10 * _GLANCE and all(
+            not part.has_nulls()
+            and part.str.contains(_IDENTIFIER).all()
+            and part.hash().n_unique() == len(part)
+            for part in parts
+        )
 
     @cached_property
     def _integers(self) -> Ints | None:
@@ -120,7 +149,7 @@ class TextCells(Cells):
     @cached_property
     def present(self) -> Bools | None:  # type: ignore[override]
         if not self._is_numeric:
-            return self._by_cell.present
+            return None if self._are_identifiers else self._by_cell.present
         odd = self._odd.present if self._integers is None else None
         if odd is None and not self._series.has_nulls():
             return None
@@ -181,6 +210,8 @@ class TextCells(Cells):
     def _read_labels(self, words: Words) -> Ints:
         if self._is_numeric and self._integers is not None:
             return self._integers
+        if self._are_identifiers:
+            return words.encode_batch(_Identifiers(self._series))
         return self._by_cell.labels(words)
 
     def joined(self, columns: Sequence[Cells]) -> Sequence[Cells]:
