@@ -85,7 +85,9 @@ def total(ev: Evaluator, node: Node, frame: Frame) -> Value:
     items = items_of(ev, node, frame)
     value = operands(ev, items)
     if isinstance(value, Linear):
-        return value.summed(items.groups, frame.size)
+        sums = value.summed(items.groups, frame.size)
+        defined(ev, sums.constant, node, frame)
+        return sums
     return defined(
         ev, _sums(ev.read(value.numbers, items.node, items.frame), items.groups, frame.size), node, frame
     )

@@ -11,6 +11,7 @@ from lpdsl.compiler.data import Data
 from lpdsl.compiler.symbols import NotLinearError
 from lpdsl.compiler.values import Relation, Value, merged
 from lpdsl.core.arrays import Ints
+from lpdsl.core.errors import ModelError
 from lpdsl.core.index import Index
 from lpdsl.core.linear import ONE, Linear
 from lpdsl.syntax.nodes import Node
@@ -73,6 +74,8 @@ def absolute(ev: Evaluator, node: Node, operand: Linear) -> Linear:
 
 
 def product(ev: Evaluator, node: Node, left: Linear, right: Linear) -> Linear:
+    if not all(np.isfinite(side.constant).all() for side in (left, right)):
+        raise ModelError("a coefficient cannot be infinite", node.span)
     for constant, other in ((left, right), (right, left)):
         if not constant.terms:
             return other.times(constant.constant)

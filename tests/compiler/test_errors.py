@@ -84,6 +84,7 @@ FAULTS = [
     ("minimize cost: «inf» * z", "infinite"),
     ("minimize cost: «(inf - inf)» * z", "not a number"),
     ("minimize cost: «sqrt(-1)» * z", "has no value"),
+    ("subject to c: «sum(z + i * inf for i in {-1, 1})» <= 1", "not a number"),
     ("minimize cost: «z / 0»", "division by zero"),
     ("minimize cost: 1 / «z»", "depends on variables"),
     ("let r = 1 / «z» minimize cost: r", "could be reported"),
