@@ -174,7 +174,12 @@ class LoadedModel(LiveModel):
             problem = self._relaxation()
             self._ordinary = scale.is_ordinary(problem)
             style = "none" if self._ordinary else scale.best_style(scale.nearby(problem))
-            simplex = self._simplex = Simplex(problem, self.options, Setup(style))
+            setup = Setup(style)
+            faint = scale.faint_limits(problem)
+            if faint and scale.has_ordinary_entries(scale.rows_of(problem), problem.lower, problem.upper):
+                # Presolve takes each faint limit for 0, and then finds that their sum is missing.
+                setup = Setup("magnified", presolve=faint == 1)
+            simplex = self._simplex = Simplex(problem, self.options, setup)
         simplex.options = self.options
         return simplex
 

@@ -15,7 +15,7 @@ from lpdsl.solving.load import DROPPED, keeping, refuse_coefficient
 from lpdsl.solving.tighten import implied_bounds
 from lpdsl.solving.tolerances import row_maxima
 
-Style: TypeAlias = Literal["none", "balanced", "equilibrated"]
+Style: TypeAlias = Literal["none", "magnified", "balanced", "equilibrated"]
 
 #: A limit this loose is left out at first: it rarely binds, and it swamps the other numbers.
 FAR = 1e15
@@ -111,6 +111,18 @@ def is_ordinary(problem: Problem) -> bool:
     return not 0 < largest < 1e-3 and has_ordinary_entries(rows_of(problem), problem.lower, problem.upper)
 
 
+def faint_limits(problem: Problem) -> int:
+    """How many rows ask for an amount that HiGHS's tolerance swallows, as the tails of a histogram do."""
+    asked = np.maximum(problem.row_lower, -problem.row_upper)
+    return int(((asked > 1e-15) & (asked < 1e-6)).sum())
+
+
+def magnification(problem: Problem) -> float:
+    """One factor for every limit, as large as leaves the largest with digits to spare."""
+    sides = np.abs(np.concatenate([problem.lower, problem.upper, problem.row_lower, problem.row_upper]))
+    return float(power_of_two(np.clip(1e6 / sides.max(initial=1e-3, where=sides < FAR), 1, None)))
+
+
 def best_style(problem: Problem) -> Style:
     """The scaling most likely to suit a problem that is not ordinary."""
     matrix = _significant(problem)
@@ -126,6 +138,9 @@ def scaling_for(problem: Problem, style: Style) -> Scaling:
     """Integer columns keep their units."""
     if style == "none":
         return Scaling(np.ones(problem.row_count), np.ones(problem.column_count))
+    if style == "magnified":
+        factor = 1.0 if problem.integer.any() else magnification(problem)
+        return Scaling(np.full(problem.row_count, factor), np.full(problem.column_count, 1 / factor))
     matrix = _significant(problem)
     return _balanced(problem, matrix) if style == "balanced" else _equilibrated(problem, matrix)
 

@@ -115,7 +115,9 @@ class Simplex:
         matrix = columns.matrix
         values = matrix.values * self.scaling.rows[matrix.columns]
         units = np.ones(matrix.height)
-        if self.setup.style != "none":
+        if self.setup.style == "magnified":
+            units *= self.scaling.columns[0]
+        elif self.setup.style != "none":
             units = _into_range(row_maxima(matrix, np.abs(values)))
         lower, upper = self._limits(columns.lower, columns.upper, 1 / units)
         values *= units[matrix.rows]

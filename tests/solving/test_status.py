@@ -243,3 +243,16 @@ def test_a_limit_of_one_survives_beside_an_m_of_1e15():
 def test_highs_does_not_get_to_spend_its_tolerances():
     problem, optimum = one_machine(1, 1e9, jobs=6)
     assert solved(problem).objective == pytest.approx(optimum, abs=1e-9)
+
+
+def test_limits_below_the_solvers_tolerance_still_count():
+    # Two bell curves, with tails down to 1e-20. Shifting by one bin is the cheapest plan.
+    bins = np.arange(60)
+    bell = np.exp(-((bins - 30) ** 2) / 20)
+    masses = np.tile(bell / bell.sum(), 2)
+    matrix = np.vstack([np.kron(np.eye(60), np.ones(60)), np.kron(np.ones(60), np.eye(60))])
+    cost = ((bins[:, None] - bins - 1.0) ** 2).ravel()
+    solution = solved(Problem.from_arrays(cost, matrix, masses, masses, 0))
+    assert solution.status == "optimal"
+    assert solution.objective == pytest.approx(1, rel=1e-10)
+    assert solution.violation < 1e-12
