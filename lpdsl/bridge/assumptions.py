@@ -1,4 +1,4 @@
-"""What the rows written for a model's logic take for granted, so that an edit which undoes it is noticed.
+"""What the rows written for a model's logic take for granted, so that an edit which undoes it is refused.
 
 Each big-M comes from the bounds and constraints, and `abs(e)` is written as an LP only where the objective
 and the constraints push it down. Tightening the loaded model keeps those rows right; loosening it may not.
@@ -14,7 +14,7 @@ import pyomo.environ as pyo
 
 from lpdsl.bridge.flatten import identities
 from lpdsl.core.arrays import Floats
-from lpdsl.core.errors import ModelWarning
+from lpdsl.core.errors import ModelError
 from lpdsl.core.problem import Problem
 
 
@@ -30,13 +30,13 @@ class Assumptions(NamedTuple):
         parts = model.component_data_objects((pyo.Constraint, pyo.Objective))
         return cls(variables, lower, upper, [(part, part.expr, _sense(part)) for part in parts])
 
-    def warnings(self, problem: Problem, variables: list[Any]) -> Iterator[ModelWarning]:
-        """A warning for the first edit that loosens the model, whose columns are now `variables`."""
+    def check(self, problem: Problem, variables: list[Any]) -> None:
+        """Refuses an edit that loosens the model, whose columns are now `variables`."""
         if edit := next(self._edits(problem, variables), None):
-            yield ModelWarning(
+            raise ModelError(
                 f"{edit}, but the model's logic was written out for the model as it was loaded",
                 None,
-                "the answer may differ from that of the .lpm model with the same change",
+                "its big-Ms may no longer be large enough, so the answer could be wrong",
                 "make the change in the model or its data, and load it again",
             )
 

@@ -103,9 +103,7 @@ def from_pyomo(model: Any) -> Imported:
             name=model.name if model.name != "unknown" else "model",
         )
     if assumptions := origins_of(model).get(model):
-        problem = problem.replace(
-            warnings=(*problem.warnings, *assumptions.warnings(problem, columns.members))
-        )
+        assumptions.check(problem, columns.members)
     return Imported(problem, model, columns.members, constraints, fixed)
 
 

@@ -186,7 +186,7 @@ def test_logic_is_written_out(solver):
         (lambda m: m.total.set_sense(pyo.minimize), "`total` was changed"),
     ],
 )
-def test_loosening_a_model_with_logic_warns(edit, message, copy):
+def test_loosening_a_model_with_logic_is_refused(edit, message, copy):
     text = """
         var x >= 0, <= 10   var y >= 0
         maximize total: x + y
@@ -194,5 +194,9 @@ def test_loosening_a_model_with_logic_warns(edit, message, copy):
         subject to either: x <= 4 or y <= 3
     """
     edit(model := copy(to_pyomo(compile_text(text))))
-    found = [message in warning.message for warning in from_pyomo(model).problem.warnings]
-    assert found == ([True] if message else [])
+    if message is None:
+        assert not from_pyomo(model).problem.warnings
+    else:
+        with pytest.raises(ModelError) as caught:
+            from_pyomo(model)
+        assert message in caught.value.message
