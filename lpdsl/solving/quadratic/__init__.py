@@ -8,8 +8,7 @@ from lpdsl.core.solution import Options, Solution
 
 def solve_quadratic(problem: Problem, options: Options) -> Solution:
     from lpdsl.solving.convexity import require_convex
-    from lpdsl.solving.quadratic.continuous import solve_continuous
+    from lpdsl.solving.quadratic.stages import solve_stages
 
     require_convex(problem)
-    assert not problem.integer.any() and not problem.later_objectives
-    return solve_continuous(problem, options)[0]
+    return solve_stages(problem, options)

@@ -1,0 +1,149 @@
+"""Convex objectives with integers, one after another, by a search over the lifted problem."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from lpdsl.core.arrays import Floats
+from lpdsl.core.problem import Objective, Problem
+from lpdsl.core.solution import Options, Progress, Solution
+from lpdsl.solving import tighten
+from lpdsl.solving.branch import Tree
+from lpdsl.solving.grow import with_rows
+from lpdsl.solving.quadratic.outer import OuterLoop
+from lpdsl.solving.quadratic.tangents import SIZE, Lifted
+from lpdsl.solving.rounds import solve_in_rounds
+from lpdsl.solving.runner import why_stopped
+from lpdsl.solving.tolerances import allowed_gap
+from lpdsl.solving.verify import check_point
+
+
+class Held(NamedTuple):
+    """An earlier objective, and the point whose value it must match."""
+
+    objective: Objective
+    point: Floats
+
+
+def solve_mixed(
+    problem: Problem, relaxed: Solution, held: list[Held], options: Options
+) -> tuple[Solution, Problem]:
+    """Starts from the relaxation's solution. Also gives the problem with the rows that were separated."""
+    assert relaxed.values is not None
+    search = _Search(problem, relaxed, held, options)
+    if problem.start is not None:
+        search.consider(problem.start)
+    # Units and the gap both follow the optimum, so a poor first guess at it calls for a second search.
+    for _ in range(3):
+        near = relaxed.values if search.point is None else search.point
+        found = search.run(near)
+        if found.status != "optimal" or search.is_proved() or options.should_stop():
+            break
+    return search.solution(found), search.problem
+
+
+def _size(problem: Problem, point: Floats) -> float:
+    """What the gap is relative to: the objective with or without its constant, whichever is smaller."""
+    objective = problem.objective
+    value = objective.at(point)
+    return min(abs(value), abs(value - objective.offset))
+
+
+def _suits_highs(problem: Problem, lifted: Lifted) -> bool:
+    """HiGHS's own cuts and heuristics win where the rows are what makes a problem hard, not the squares."""
+    integers = np.count_nonzero(problem.integer & (problem.lower < problem.upper))
+    linked = problem.matrix.row_sums(1.0 * problem.integer[problem.matrix.columns]) > 1
+    separable = lifted.tangents.column.max(initial=0) < problem.column_count
+    return bool(integers > 40 and np.count_nonzero(linked) > 10 and separable)
+
+
+class _Search:
+    def __init__(self, problem: Problem, relaxed: Solution, held: list[Held], options: Options) -> None:
+        assert relaxed.values is not None
+        self.problem, self.centre, self.held, self.options = problem, relaxed.values, held, options
+        self.objective = problem.objective
+        self.sense = -1.0 if self.objective.maximize else 1.0
+        self.point: Floats | None = None
+        #: Both as if minimising.
+        self.value, self.bound = math.inf, -math.inf if relaxed.bound is None else self.sense * relaxed.bound
+        self.iterations = relaxed.iterations
+
+    def consider(self, values: Floats, separated: bool = False) -> None:
+        problem = self.problem.replace(separators=()) if separated else self.problem
+        point, _, fault = check_point(problem, values[: problem.column_count])
+        if not fault and (value := self.sense * self.objective.at(point)) < self.value:
+            for objective, earlier in self.held:
+                loss = (objective.at(point) - objective.at(earlier)) * (-1 if objective.maximize else 1)
+                if loss > allowed_gap(objective, earlier, 1e-6):
+                    return
+            self.point, self.value = point, value
+
+    def is_proved(self) -> bool:
+        if self.point is None:
+            return False
+        gap, noise = self.options.gap, allowed_gap(self.objective, self.point, 0)
+        return self.value - self.bound <= gap * _size(self.problem, self.point) + noise
+
+    def _scale(self, objective: Objective, near: Floats) -> float:
+        problem = self.problem.replace(objective=objective)
+        rounded = np.where(problem.integer, np.rint(near), near)
+        terms = float(np.abs(objective.cost) @ np.abs(near))
+        size = _size(problem, near)
+        if size <= 1e-9 * terms or not size:
+            size = _size(problem, rounded)
+        return max(size, 1e-9 * terms) or float(np.abs(objective.cost).max()) or 1.0
+
+    def run(self, near: Floats) -> Solution:
+        lifted, options = Lifted(self.problem, self.options), self.options
+        for objective, point in self.held:
+            linear, _ = lifted.add(objective, point, self._scale(objective, point))
+            limit = linear.cost @ lifted.extended(point) + 1e-9 * SIZE
+            lifted.problem = with_rows(lifted.problem, tighten.objective_row(linear.cost, limit))
+        linear, unit = lifted.add(self.objective, self.centre, self._scale(self.objective, near))
+        # The search measures its gap without the constant, which is here an accident of the centre.
+        varying = abs(self.sense * self.objective.at(near) / unit - linear.offset)
+
+        def shown(value: float | None) -> float | None:
+            return None if value is None else self.sense * unit * value
+
+        def report(progress: Progress) -> None:
+            options.report(Progress(shown(progress.objective), shown(progress.bound), progress.note))
+
+        gap = options.gap / 4 * min(1, SIZE / max(varying, 1))
+        inner = dataclasses.replace(options, gap=gap, report=report)
+        loop = OuterLoop(lifted, lifted.problem.replace(objective=linear), self.objective, inner)
+        start = None if self.point is None else lifted.extended(self.point)
+        if _suits_highs(self.problem, lifted):
+            loop.found = self.consider
+            found = solve_in_rounds(loop, start)
+        else:
+            tree = Tree(loop, step=0)
+            loop.found = lambda values: tree.offer(values) and self.consider(values, True)
+            if start is not None:
+                tree.offer(start)
+            found = tree.run()
+        self.iterations += found.iterations
+        if found.values is not None:
+            self.consider(found.values, True)
+        if found.bound is not None:
+            self.bound = max(self.bound, unit * found.bound)
+        self.problem = loop.known.replace(separators=self.problem.separators)
+        return found
+
+    def solution(self, last: Solution) -> Solution:
+        if self.point is None and last.status in ("infeasible", "unbounded"):
+            return Solution(last.status, iterations=self.iterations)
+        bound = self.sense * min(self.bound, self.value) if math.isfinite(self.bound) else None
+        if self.is_proved():
+            return Solution("optimal", self.point, bound, iterations=self.iterations)
+        note = (
+            why_stopped(self.options)
+            if self.options.should_stop()
+            else "The search stopped short of the gap."
+        )
+        status = "unknown" if self.point is None else "feasible"
+        return Solution(status, self.point, bound, iterations=self.iterations, notes=(note,))  # type: ignore[arg-type]

@@ -1,0 +1,156 @@
+"""Each objective of a problem in turn, with the earlier ones held at their optima."""
+
+from __future__ import annotations
+
+import dataclasses
+
+import numpy as np
+
+from lpdsl.core.arrays import Floats
+from lpdsl.core.oracles import Rows
+from lpdsl.core.problem import Objective, Problem
+from lpdsl.core.solution import Options, Solution
+from lpdsl.solving import tighten
+from lpdsl.solving.grow import with_rows
+from lpdsl.solving.quadratic.continuous import padded, solve_continuous
+from lpdsl.solving.verify import Grown
+
+_NOT_PRICED = "Columns that were not generated might give a better solution."
+
+
+def solve_stages(problem: Problem, options: Options) -> Solution:
+    """Bound and duals are the first objective's."""
+    lower, upper = tighten.whole_bounds(problem.lower, problem.upper, problem.integer)
+    problem = problem.replace(lower=lower, upper=upper)
+    first, live = solve_continuous(problem, options)
+    if not (problem.integer.any() or problem.later_objectives):
+        return first
+    known = live.snapshot()
+    integer = np.pad(problem.integer, (0, known.column_count - problem.column_count)) | known.integer
+    objectives = [
+        _widened(objective, known.column_count)
+        for objective in (problem.objective._replace(cost=live.cost), *problem.later_objectives)
+    ]
+    start = None if problem.pricers else problem.start
+    known = known.replace(
+        integer=integer, objective=objectives[0], separators=problem.separators, start=start
+    )
+    if integer.any():
+        last = _with_integers(known, first, objectives, options)
+    else:
+        last = _without_integers(known, first, objectives, options)
+    if problem.pricers and last.status != "unbounded" and first.status != "infeasible":
+        proved = last.status == "optimal" and not problem.later_objectives
+        status = "unknown" if last.values is None else "optimal" if proved else "feasible"
+        last = dataclasses.replace(
+            last, status=status, bound=first.bound, notes=() if proved else (_NOT_PRICED,)
+        )  # type: ignore[arg-type]
+    fields = {field.name: getattr(last, field.name) for field in dataclasses.fields(Solution)}
+    return Grown(**fields, priced=live.added_columns(), row_count=live.row_count)
+
+
+def _widened(objective: Objective, width: int) -> Objective:
+    hessian = objective.hessian and padded(objective.hessian, width)
+    return objective._replace(cost=np.pad(objective.cost, (0, width - len(objective.cost))), hessian=hessian)
+
+
+def _followed(best: Solution, found: Solution, objective: Objective) -> Solution:
+    """The result so far, after a later objective."""
+    name = f"`{objective.name}`" if objective.name else "a later objective"
+    best = dataclasses.replace(best, iterations=best.iterations + found.iterations)
+    if found.status == "unbounded":
+        return Solution(
+            "unbounded", iterations=best.iterations, notes=(f"The unbounded objective is {name}.",)
+        )
+    if found.values is not None:
+        best.values = found.values
+    if found.status != "optimal":
+        best.status, best.notes = (
+            "feasible",
+            (*found.notes, f"The solution is not proved optimal for {name}."),
+        )
+    return best
+
+
+def _without_integers(
+    problem: Problem, best: Solution, objectives: list[Objective], options: Options
+) -> Solution:
+    for objective in objectives[1:]:
+        if best.status != "optimal" or best.values is None:
+            break
+        problem = _optimal_face(problem, best.values, options).replace(objective=objective)
+        found, live = solve_continuous(problem, options)
+        problem = live.snapshot().replace(objective=objective, separators=problem.separators)
+        best = _followed(best, found, objective)
+    return best
+
+
+def _optimal_face(problem: Problem, point: Floats, options: Options) -> Problem:
+    """A convex quadratic is constant only where each of its squares is, and then its tangent decides."""
+    from lpdsl.solving.quadratic.squares import squares_of
+
+    objective, bases = problem.objective, squares_of(problem, options)
+    fixed = np.zeros(problem.column_count, bool)
+    fixed[bases.columns[bases.starts[:-1][bases.counts == 1]]] = True
+    if bases.height == len(np.unique(bases.columns)):
+        fixed[bases.columns] = True
+    else:
+        bases = bases.take(np.flatnonzero(bases.counts > 1))
+        bases = bases.with_values(bases.values / np.sqrt(bases.row_sums(bases.values**2))[bases.rows])
+        problem = with_rows(problem, Rows(bases, bases @ point, bases @ point))
+    lower, upper = (np.where(fixed, point, side) for side in (problem.lower, problem.upper))
+    slope, terms = objective.cost, np.abs(objective.cost)
+    if (hessian := objective.hessian) is not None:
+        slope, terms = (
+            slope + hessian @ point,
+            terms + hessian.with_values(np.abs(hessian.values)) @ np.abs(point),
+        )
+    slope = np.where((lower < upper) & (np.abs(slope) > 1e-11 * terms), slope, 0)
+    if slope.any():
+        slope = slope / np.abs(slope).max() * (-1 if objective.maximize else 1)
+        problem = with_rows(problem, tighten.objective_row(slope, float(slope @ point)))
+    return problem.replace(lower=lower, upper=upper)
+
+
+def _with_integers(
+    problem: Problem, relaxed: Solution, objectives: list[Objective], options: Options
+) -> Solution:
+    from lpdsl.solving.quadratic.mixed import Held, solve_mixed
+
+    held: list[Held] = []
+    best = Solution("unknown")
+    for objective in objectives:
+        problem = problem.replace(objective=objective)
+        if held:
+            problem = problem.replace(start=best.values)
+            # The earlier objectives may be all that bounds this one, so it starts from the last solution.
+            relaxed = Solution("feasible", best.values)
+        if relaxed.status == "unbounded":
+            return _unless_infeasible(problem, options)
+        if relaxed.values is None:
+            return relaxed
+        found, problem = solve_mixed(problem, relaxed, held, options)
+        best = _followed(best, found, objective) if held else found
+        if best.status != "optimal" or best.values is None:
+            return best
+        if held:
+            best.values = _exact(problem, best.values, objectives[: len(held) + 1], options)
+        held.append(Held(objective, best.values))
+    return best
+
+
+def _exact(problem: Problem, point: Floats, objectives: list[Objective], options: Options) -> Floats:
+    """Cuts hold an earlier objective only to the gap. With the integers fixed, it can be held exactly."""
+    lower, upper = (np.where(problem.integer, point, side) for side in (problem.lower, problem.upper))
+    problem = problem.replace(lower=lower, upper=upper, integer=np.zeros(len(point), bool))
+    found = solve_stages(
+        problem.replace(objective=objectives[0], later_objectives=tuple(objectives[1:])), options
+    )
+    return found.values if found.status == "optimal" and found.values is not None else point
+
+
+def _unless_infeasible(problem: Problem, options: Options) -> Solution:
+    from lpdsl.solving.solve import solve_problem
+
+    found = solve_problem(problem.replace(objective=Objective(np.zeros(problem.column_count))), options)
+    return Solution("unbounded") if found.values is not None else dataclasses.replace(found, bound=None)
