@@ -48,7 +48,8 @@ _DIALECTS = {
         "mip_feasibility_tolerance",
     ),
     # GLPK's presolvers take a row that is violated by less than 1e-3 to be redundant.
-    "glpk": Dialect("tmlim", "mipgap", None, (("nopresol", ""), ("nointopt", ""))),
+    # Its scaling is thrown off by one tiny entry, and the model is already scaled where it needs to be.
+    "glpk": Dialect("tmlim", "mipgap", None, (("nopresol", ""), ("nointopt", ""), ("noscale", ""))),
     "cbc": Dialect("seconds", "ratioGap", "threads"),
     "gurobi": Dialect("TimeLimit", "MIPGap", "Threads", integrality="IntFeasTol"),
     "cplex": Dialect("timelimit", "mip_tolerances_mipgap", "threads"),

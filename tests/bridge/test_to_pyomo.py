@@ -8,6 +8,7 @@ import pyomo.environ as pyo
 import pytest
 
 import lpdsl
+from lpdsl import ModelError
 from lpdsl.bridge.from_pyomo import from_pyomo
 from lpdsl.bridge.to_pyomo import to_pyomo
 from lpdsl.compiler import compile_file, compile_text
