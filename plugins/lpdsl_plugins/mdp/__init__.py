@@ -1,0 +1,41 @@
+"""Markov decision processes as linear programs, with their own fast algorithms."""
+
+from __future__ import annotations
+
+import datetime
+from typing import Any, Literal
+
+import lpdsl
+
+
+def mdp(
+    transitions: lpdsl.Table,
+    discount: float | None = None,
+    start: str | int | bool | datetime.date | lpdsl.Values | None = None,
+    horizon: int | None = None,
+    average: bool = False,
+    form: Literal["visits", "values"] = "visits",
+) -> lpdsl.Block:
+    """A Markov decision process: the policy with the best Σ start(s)·V(s).
+
+    `transitions` is keyed [state, action, next], with `probability` and either `reward` or `cost`. A state
+    that appears only as `next` is terminal. `start` is a state or a param over states, uniform by default.
+    `discount = 1` is the total until a terminal state, `horizon` a number of steps, and `average` the long
+    run per step. The variable is `visits[s, a]`, or `value[s]` with `form = "values"`. The outputs are
+    `value[s]` and `policy[s, a]`.
+    """
+    from lpdsl_plugins.mdp.block import build
+
+    return build(transitions, discount, start, horizon, average, form)
+
+
+@lpdsl.hookimpl
+def lpdsl_builders() -> dict[str, Any]:
+    return {"mdp": mdp}
+
+
+@lpdsl.hookimpl
+def lpdsl_commands() -> dict[str, Any]:
+    from lpdsl_plugins.mdp.command import group
+
+    return {"mdp": group}

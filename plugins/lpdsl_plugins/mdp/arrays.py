@@ -1,0 +1,13 @@
+"""Array types."""
+
+from __future__ import annotations
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
+Ints: TypeAlias = np.ndarray[Any, np.dtype[np.signedinteger[Any]]]
+Bools: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
+#: A dense array where it is small, which spares importing SciPy, and otherwise a `csr_array`.
+Moves: TypeAlias = Any

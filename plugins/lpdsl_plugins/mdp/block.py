@@ -1,0 +1,319 @@
+"""The block: a criterion's LP in either form, under the user's names and in the user's sense."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+import lpdsl
+from lpdsl_plugins.mdp import policies
+from lpdsl_plugins.mdp.arrays import Floats, Ints
+from lpdsl_plugins.mdp.criterion import Criterion, Plan
+from lpdsl_plugins.mdp.discounted import Discounted
+from lpdsl_plugins.mdp.horizon import Horizon
+from lpdsl_plugins.mdp.reading import read_process, read_start
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MAX_HORIZON = 100_000
+#: Steps times choices.
+MAX_VISITS = 50_000_000
+
+
+def build(
+    transitions: lpdsl.Table,
+    discount: float | None,
+    start: Any,
+    horizon: int | None,
+    average: bool,
+    form: str,
+) -> Decisions:
+    if average and horizon is not None:
+        raise lpdsl.ModelError("`average` is over an endless run, so it takes no `horizon`")
+    if average and discount not in (None, 1):
+        raise lpdsl.ModelError("`discount` has no meaning for the long-run average", None, "leave it out")
+    if discount is None and horizon is None and not average:
+        hint = "`discount = 1` is the total until a terminal state"
+        raise lpdsl.ModelError("`mdp` needs a `discount`, a `horizon` or `average = true`", None, hint)
+    discount = 1.0 if discount is None else discount
+    if not 0 <= discount <= 1:
+        raise lpdsl.ModelError(f"`discount` must be from 0 to 1, not {discount:g}")
+    if horizon is not None and not 1 <= horizon <= MAX_HORIZON:
+        raise lpdsl.ModelError(f"`horizon` must be from 1 to {MAX_HORIZON:,} steps, not {horizon:,}")
+    process = read_process(transitions)
+    weights = read_start(process.states, start)
+    criterion: Criterion
+    if horizon is not None:
+        if horizon * process.choices.size > MAX_VISITS:
+            raise lpdsl.ModelError(
+                f"this `horizon` makes {horizon * process.choices.size:,} pairs of a step and a choice, "
+                f"more than the limit of {MAX_VISITS:,}"
+            )
+        criterion = Horizon(process, weights, discount, horizon)
+    elif average:
+        from lpdsl_plugins.mdp.average import Average
+
+        criterion = Average(process, weights)
+    elif discount == 1:
+        from lpdsl_plugins.mdp.total import Total
+
+        criterion = Total(process, weights)
+    else:
+        criterion = Discounted(process, weights, discount)
+    return (VisitsForm if form == "visits" else ValuesForm)(criterion)
+
+
+class Behaviour(NamedTuple):
+    """A policy and its values, which are still to be maximised and lack the terminal states."""
+
+    shares: Floats
+    values: Floats
+    bias: Floats | None
+
+
+class Decisions(lpdsl.Block):
+    """What both forms share."""
+
+    kind = "mdp"
+    objective: str
+
+    def __init__(self, criterion: Criterion) -> None:
+        self.criterion, self.process = criterion, criterion.process
+        self.sets = {"states": self.process.states, "choices": self.process.choices}
+        self.states, self.choices = self.process.states, self.process.choices
+        if criterion.horizon:
+            self.sets["steps"] = lpdsl.Index.range(1, criterion.horizon, "step")
+        self.states, self.choices = self._by_step(self.states), self._by_step(self.choices)
+        self.objective = self.process.noun
+        self.expressions = {self.objective: lpdsl.Index.scalar()}
+        #: The average has a second layer of private columns and of rows.
+        self.is_average = criterion.layers > criterion.steps
+
+    def _by_step(self, index: lpdsl.Index) -> lpdsl.Index:
+        return self.sets["steps"].using(index.words).cross(index) if self.criterion.horizon else index
+
+    def whole_size(self) -> float:
+        return self.criterion.layers * self.process.choices.size
+
+    @cached_property
+    def best(self) -> Plan:
+        """The optimum without side constraints."""
+        return self.criterion.optimise(self.criterion.reward, lpdsl.Options())
+
+    def shown(self, values: Floats) -> Floats:
+        """Values in the user's sense, with 0 for each terminal state."""
+        layers = self.process.sense * values.reshape(-1, self.process.size) + 0.0
+        return np.pad(layers, ((0, 0), (0, self.process.states.size - self.process.size))).ravel()
+
+    def variables_of(self, plan: Plan) -> dict[str, lpdsl.Values]:
+        raise NotImplementedError
+
+    def shares_of(self, answer: lpdsl.Answer) -> Floats:
+        raise NotImplementedError
+
+    def solve_alone(self, options: lpdsl.Options) -> lpdsl.Answer | None:
+        criterion = self.criterion
+        try:
+            plan = criterion.optimise(criterion.reward, options)
+        except np.linalg.LinAlgError:
+            return None
+        answer = lpdsl.Answer(self.variables_of(plan), "optimal", iterations=plan.iterations, extra=plan)
+        if options.should_stop():
+            return self.stopped(answer)
+        earned, priced = criterion.finite_reward @ plan.point, criterion.limits @ plan.prices
+        # A chain so slow that rounding spoils its values is left to the LP.
+        agree = abs(earned - priced) <= 1e-6 * (criterion.limits @ np.abs(plan.prices)) + 1e-12
+        return answer if agree else None
+
+    def stopped(self, answer: lpdsl.Answer) -> lpdsl.Answer:
+        return answer._replace(status="feasible", notes=("The search for a better policy was stopped.",))
+
+    def behaviour(self, answer: lpdsl.Answer) -> Behaviour:
+        criterion = self.criterion
+        is_best = answer.alone and answer.status == "optimal"
+        if isinstance(answer.extra, Plan):
+            shares = criterion.shares_of(answer.extra.policy)
+            if is_best and not self.is_average:
+                return Behaviour(shares, answer.extra.values, None)
+        else:
+            shares = self.shares_of(answer)
+            if is_best:
+                shares = policies.made_best(criterion, shares, self.best)
+        course = criterion.follow(shares)
+        if criterion.has_phantoms and "visits" in self.variables and not answer.alone:
+            from lpdsl_plugins.mdp.phantoms import refuse_phantoms
+
+            refuse_phantoms(criterion, answer.variables["visits"].to_numpy().ravel(), course)
+        return Behaviour(shares, course.values, course.bias)
+
+    def outputs(self, answer: lpdsl.Answer) -> Mapping[str, lpdsl.Values]:
+        shares, values, bias = self.behaviour(answer)
+        found = {
+            "value": lpdsl.Values("value", self.states, self.shown(values)),
+            "policy": lpdsl.Values("policy", self.choices, shares),
+        }
+        return (
+            found if bias is None else found | {"bias": lpdsl.Values("bias", self.states, self.shown(bias))}
+        )
+
+    def figure(self, answer: lpdsl.Answer) -> Callable[[Figure], None]:
+        from lpdsl_plugins.mdp.figure import draw
+
+        shares, values, _ = self.behaviour(answer)
+        steps = self.criterion.steps
+        return partial(draw, self.process, self.shown(values).reshape(steps, -1), shares.reshape(steps, -1))
+
+    def _joined(self, answer: lpdsl.Answer, names: Mapping[str, lpdsl.Index]) -> Floats | None:
+        """The answer as a point of the formulation, unless it lacks a private variable."""
+        if not all(name in answer.variables for name in names):
+            return None
+        parts = [answer.variables[name].to_numpy().ravel() for name in names]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    @staticmethod
+    def _named(point: Floats, names: Mapping[str, lpdsl.Index]) -> dict[str, lpdsl.Values]:
+        parts = zip(names.items(), np.split(point, len(names)), strict=True)
+        return {name: lpdsl.Values(name, index, part) for (name, index), part in parts}
+
+
+class VisitsForm(Decisions):
+    """max Σ r·x, where the visits x to a state equal its start plus the discounted visits that lead to it."""
+
+    def __init__(self, criterion: Criterion) -> None:
+        super().__init__(criterion)
+        self.variables = {"visits": self.choices}
+        self.maximize = self.process.sense > 0
+        self._columns = self.variables | ({"passing": self.choices} if self.is_average else {})
+
+    def formulate(self, mentioned: Mapping[str, Ints], whole: bool) -> lpdsl.Problem:
+        criterion = self.criterion
+        criterion.check_finite()
+        acting = self._by_step(self.process.states.take(np.arange(self.process.size)))
+        return lpdsl.Problem.from_arrays(
+            self.process.sense * criterion.finite_reward + 0.0,
+            criterion.matrix(),
+            criterion.limits,
+            criterion.limits,
+            0.0,
+            np.where(criterion.usable(), np.inf, 0.0),
+            maximize=self.maximize,
+            variables=self._columns,
+            constraints={"balance": acting} | ({"arrival": acting} if self.is_average else {}),
+            objective_name=self.objective,
+        )
+
+    def variables_of(self, plan: Plan) -> dict[str, lpdsl.Values]:
+        return self._named(plan.point, self._columns)
+
+    def check(self, answer: lpdsl.Answer) -> lpdsl.Check | None:
+        criterion, point = self.criterion, self._joined(answer, self._columns)
+        if point is None:
+            return None
+        misses = np.abs(criterion.flow(point) - criterion.limits)
+        outside = max(-point.min(), point.max(initial=0, where=~criterion.allowed))
+        worst = f"the balance of {self.process.state_name(int(misses.argmax()) % self.process.size)}"
+        total = self.process.sense * float(criterion.finite_reward @ point) + 0.0
+        return lpdsl.Check(
+            max(misses.max(), outside),
+            {self.objective: total},
+            worst if misses.max() >= outside else "a bound on `visits`",
+        )
+
+    def certify(self, answer: lpdsl.Answer) -> float | None:
+        criterion = self.criterion
+        if not isinstance(answer.extra, Plan) or (criterion.has_phantoms and answer.status != "optimal"):
+            return None
+        enough = 1e-7 * abs(float(answer.expressions[self.objective]))
+        return self.process.sense * criterion.bound(criterion.reward, answer.extra, enough)
+
+    def solve_within(self, model: lpdsl.Spliced, options: lpdsl.Options) -> lpdsl.Solution | None:
+        from lpdsl_plugins.mdp.budgets import solve_by_policies
+
+        solution = solve_by_policies(self.criterion, model, options)
+        if not self.criterion.has_phantoms:
+            return solution
+        from lpdsl_plugins.mdp.phantoms import made_real
+
+        solution = solution or lpdsl.solve_problem(model.problem, options)
+        return made_real(self.criterion, model, solution, options, lambda: self.best)
+
+    def shares_of(self, answer: lpdsl.Answer) -> Floats:
+        point = self._joined(answer, self._columns)
+        assert point is not None
+        return policies.from_visits(self.criterion, point, lambda: self.best)
+
+
+class ValuesForm(Decisions):
+    """min Σ start·V, where V of a state is at least what each of its choices is worth."""
+
+    def __init__(self, criterion: Criterion) -> None:
+        super().__init__(criterion)
+        self.variables = {"value": self.states}
+        self.maximize = self.process.sense < 0
+        self._columns = ({"potential": self.states} if self.is_average else {}) | self.variables
+        layers = np.arange(criterion.layers)[:, None] * self.process.states.size
+        #: The column of each of the criterion's prices. The others are terminal states.
+        self._priced = (layers + np.arange(self.process.size)).ravel()
+
+    def formulate(self, mentioned: Mapping[str, Ints], whole: bool) -> lpdsl.Problem:
+        criterion, sense = self.criterion, self.process.sense
+        criterion.check_finite()
+        width, kept = criterion.layers * self.process.states.size, np.flatnonzero(criterion.allowed)
+        matrix = criterion.matrix().transposed().take(kept).renumbered(self._priced, width)
+        cost, reach = np.zeros((2, width))
+        cost[self._priced], reach[self._priced] = criterion.limits, np.inf
+        choices = self.choices.take(kept[kept < self.choices.size])
+        limits = sense * criterion.reward[kept] + 0.0
+        return lpdsl.Problem.from_arrays(
+            cost,
+            matrix,
+            limits if sense > 0 else -np.inf,
+            np.inf if sense > 0 else limits,
+            0.0 - reach,
+            reach,
+            maximize=self.maximize,
+            variables=self._columns,
+            constraints={"bellman": choices} | ({"gain": choices} if self.is_average else {}),
+            objective_name=self.objective,
+        )
+
+    def variables_of(self, plan: Plan) -> dict[str, lpdsl.Values]:
+        return self._named(self.shown(plan.prices), self._columns)
+
+    def stopped(self, answer: lpdsl.Answer) -> lpdsl.Answer:
+        """Values that have not converged break the Bellman rows."""
+        return lpdsl.Answer({}, "unknown", notes=super().stopped(answer).notes)
+
+    def check(self, answer: lpdsl.Answer) -> lpdsl.Check | None:
+        criterion, sense, point = self.criterion, self.process.sense, self._joined(answer, self._columns)
+        if point is None:
+            return None
+        prices = sense * point[self._priced]
+        misses = criterion.reward - criterion.charges(prices)
+        outside = np.abs(np.delete(point, self._priced)).max(initial=0)
+        worst = f"the value of {self.process.choice_name(int(misses.argmax()) % self.process.choices.size)}"
+        # The LP leaves the values of states that the start never reaches too high.
+        loose = answer.alone and answer.status == "optimal" and answer.extra is None
+        return lpdsl.Check(
+            max(misses.max(), outside),
+            {self.objective: sense * float(criterion.limits @ prices) + 0.0},
+            worst if misses.max() >= outside else "the value 0 of a terminal state",
+            self.variables_of(self.best) if loose else {},
+        )
+
+    def certify(self, answer: lpdsl.Answer) -> float | None:
+        """A policy earns no more than any feasible values promise."""
+        criterion, plan = self.criterion, answer.extra
+        if not isinstance(plan, Plan):
+            return None
+        doubt = np.abs(criterion.flow(plan.point) - criterion.limits) @ np.abs(plan.prices)
+        return self.process.sense * float(criterion.finite_reward @ plan.point - doubt)
+
+    def shares_of(self, answer: lpdsl.Answer) -> Floats:
+        point = self._joined(answer, self._columns)
+        assert point is not None
+        return policies.from_values(self.criterion, self.process.sense * point[self._priced])

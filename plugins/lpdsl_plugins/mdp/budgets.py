@@ -1,0 +1,152 @@
+"""A few side constraints on a large process, by Dantzig-Wolfe decomposition.
+
+A small LP mixes whole policies to meet the side constraints. Its duals put a price on each of them, and the
+best policy at those prices joins the mix, until none would improve it. With one budget this is the search
+for its Lagrange multiplier. The last values and prices are duals of the whole LP, and so prove the optimum.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+import lpdsl
+from lpdsl_plugins.mdp.arrays import Floats
+from lpdsl_plugins.mdp.criterion import Criterion, Plan
+
+#: With fewer columns, the whole LP is as quick.
+MIN_COLUMNS = 1_500
+#: With more side constraints, mixing takes too many policies.
+MAX_ROWS = 100
+_MOST_POLICIES = 2_000
+
+
+def solve_by_policies(
+    criterion: Criterion, model: lpdsl.Spliced, options: lpdsl.Options
+) -> lpdsl.Solution | None:
+    """`None` where the whole LP must decide."""
+    problem, own = model.problem, model.formulation.problem
+    suits = (
+        own.column_count >= MIN_COLUMNS
+        and problem.row_count - own.row_count <= min(MAX_ROWS, criterion.steps * criterion.process.size / 50)
+        and problem.is_plain
+        and not (problem.integer.any() or problem.later_objectives or options.solver_options)
+        and problem.objective.hessian is None
+        and np.array_equal(problem.lower[model.columns], own.lower)
+        and np.array_equal(problem.upper[model.columns], own.upper)
+    )
+    try:
+        return _Mix(criterion, model, options).solve() if suits else None
+    except (np.linalg.LinAlgError, lpdsl.ModelError):
+        # At some prices, a total reward may be infinite.
+        return None
+
+
+class _Mix:
+    def __init__(self, criterion: Criterion, model: lpdsl.Spliced, options: lpdsl.Options) -> None:
+        self.criterion, self.model, self.options = criterion, model, options
+        problem = model.problem
+        self.sense = 1.0 if problem.objective.maximize else -1.0
+        self.rows = np.delete(np.arange(problem.row_count), model.rows)
+        self.others = np.delete(np.arange(problem.column_count), model.columns)
+        self.side = problem.matrix.take(self.rows)
+        self.points: list[tuple[np.ndarray, Floats]] = []
+        self.iterations = 0
+        # The last row makes the policies' weights add up to 1.
+        columns = self.side.transposed().take(self.others).widened(len(self.rows) + 1)
+        master = lpdsl.Problem.from_arrays(
+            problem.objective.cost[self.others],
+            columns.transposed(),
+            np.append(problem.row_lower[self.rows], 1),
+            np.append(problem.row_upper[self.rows], 1),
+            problem.lower[self.others],
+            problem.upper[self.others],
+            maximize=problem.objective.maximize,
+        )
+        # The mix is tiny, and must still be solved once time is up.
+        self.master = lpdsl.LiveSolver(master, lpdsl.Options(gap=1e-10))
+
+    def _best(self, worth: Floats, warm: Plan | None) -> tuple[Plan, float]:
+        """The policy that makes the most of `worth`, a number for each of the model's columns, and how much."""
+        criterion, worth = self.criterion, worth[self.model.columns]
+        reward = np.where(criterion.allowed, worth, -np.inf)
+        plan = criterion.optimise(reward, self.options, warm)
+        self.iterations += plan.iterations
+        return plan, float(worth @ plan.point)
+
+    def _add(self, plan: Plan) -> None:
+        problem, used = self.model.problem, np.flatnonzero(plan.point)
+        self.points.append((used, plan.point[used]))
+        point = np.zeros(problem.column_count)
+        point[self.model.columns] = plan.point
+        column = np.append(self.side @ point, 1)
+        column[np.abs(column) < 1e-13 * np.abs(plan.point).max()] = 0
+        cost = np.array([problem.objective.cost @ point])
+        self.master.add_columns(lpdsl.Columns(lpdsl.Matrix.of(column), cost, np.zeros(1), np.full(1, np.inf)))
+
+    def solve(self) -> lpdsl.Solution | None:
+        master, objective, sense = self.master, self.model.problem.objective, self.sense
+        plan = self._best(sense * objective.cost, None)[0]
+        bound = np.inf
+        for _ in range(_MOST_POLICIES):
+            self._add(plan)
+            status = master.solve()
+            if status not in ("optimal", "infeasible"):
+                return None
+            if self.options.should_stop():
+                return self._stopped(status, bound)
+            if status == "infeasible":
+                prices = self._shortfall_prices()
+                if prices is None:
+                    return None
+                plan, offered = self._best(self.side.weighted(prices[:-1]), plan)
+                if offered + prices[-1] <= 1e-9 * abs(offered) and not self.options.should_stop():
+                    return lpdsl.Solution("infeasible", iterations=self.iterations)
+                continue
+            duals = master.duals
+            plan, offered = self._best(sense * (objective.cost - self.side.weighted(duals[:-1])), plan)
+            if self.options.should_stop():
+                return self._stopped(status, bound)
+            gain = offered - sense * duals[-1]
+            bound = min(bound, sense * master.objective + max(gain, 0))
+            reached = objective.offset + master.objective
+            self.options.report(lpdsl.Progress(reached, objective.offset + sense * bound, "mixing policies"))
+            if gain <= 1e-9 * abs(master.objective) + 1e-12 * abs(offered) or self._has(plan):
+                return self._solution(plan)
+        return None
+
+    def _has(self, plan: Plan) -> bool:
+        used = np.flatnonzero(plan.point)
+        return any(np.array_equal(used, other) for other, _ in self.points)
+
+    def _shortfall_prices(self) -> Floats | None:
+        """The duals of missing the side constraints least. Unlike those, the weights must add up exactly."""
+        master, count = self.master, len(self.rows)
+        problem = master.snapshot()
+        elastic = lpdsl.LiveSolver(problem.replace(objective=lpdsl.Objective(np.zeros(problem.column_count))))
+        misses = np.vstack([np.eye(count, count + 1), -np.eye(count, count + 1)])
+        ones = np.ones(2 * count)
+        elastic.add_columns(lpdsl.Columns(lpdsl.Matrix.of(misses), ones, 0 * ones, np.inf * ones))
+        return elastic.duals if elastic.solve() == "optimal" and elastic.objective > 1e-9 else None
+
+    def _values(self) -> Floats:
+        values, count = np.zeros(self.model.problem.column_count), len(self.others)
+        values[self.others] = self.master.values[:count]
+        for weight, (used, visits) in zip(self.master.values[count:], self.points, strict=True):
+            if weight > 0:
+                values[self.model.columns[used]] += weight * visits
+        return values
+
+    def _stopped(self, status: str, bound: float) -> lpdsl.Solution:
+        notes = ("The search for a better policy was stopped.",)
+        if status != "optimal":
+            return lpdsl.Solution("unknown", iterations=self.iterations, notes=notes)
+        limit = self.model.problem.objective.offset + self.sense * bound
+        return lpdsl.Solution("feasible", self._values(), limit, iterations=self.iterations, notes=notes)
+
+    def _solution(self, plan: Plan) -> lpdsl.Solution:
+        problem, values = self.model.problem, self._values()
+        duals = np.zeros(problem.row_count)
+        duals[self.rows], duals[self.model.rows] = self.master.duals[:-1], self.sense * plan.prices
+        reduced = problem.objective.cost - problem.matrix.weighted(duals)
+        reduced[(values > problem.lower) & (values < problem.upper)] = 0
+        return lpdsl.Solution("optimal", values, None, duals + 0.0, reduced, self.iterations)

@@ -1,0 +1,114 @@
+"""Discounted reward, by inexact policy iteration: Newton's method on the Bellman equation."""
+
+from __future__ import annotations
+
+import numpy as np
+
+import lpdsl
+from lpdsl_plugins.mdp.arrays import Floats, Ints
+from lpdsl_plugins.mdp.chains import EXACT, Chain, Habit
+from lpdsl_plugins.mdp.criterion import ROUNDING, Course, Criterion, Plan
+from lpdsl_plugins.mdp.process import Process
+
+#: The error allowed in a value, relative to a typical one.
+ACCURACY = 1e-8
+#: Inexact steps can cycle, so after this many they become exact.
+_INEXACT_STEPS = 200
+_MOST_STEPS = 5_000
+ONE = np.zeros(1, np.int64)
+
+
+class Discounted(Criterion):
+    def __init__(self, process: Process, start: Floats, discount: float) -> None:
+        super().__init__(process, start)
+        self.discount = discount
+        self._closed = discount < 1 and process.size == process.states.size
+
+    def pattern(self) -> list[tuple[Ints, Ints, float, float]]:
+        return [(ONE, ONE, 1.0, -self.discount)]
+
+    def most_visits(self, plan: Plan) -> float:
+        return float(self.start.sum() / (1 - self.discount))
+
+    def optimise(self, reward: Floats, options: lpdsl.Options, warm: Plan | None = None) -> Plan:
+        process = self.process
+        habit = warm.habit if warm and warm.habit else Habit(process.size, self._closed)
+        policy, values, chain, iterations = self._iterate(reward, options, warm, habit)
+        point = np.zeros(len(reward))
+        point[policy] = np.maximum(chain.visits(self.start, 1e-9 * max(1 - self.discount, 0.01)), 0)
+        return Plan(policy, point, values, values, iterations, habit)
+
+    def guess(self, reward: Floats, options: lpdsl.Options) -> Ints:
+        """The best policy alone."""
+        return self._iterate(reward, options, None, Habit(self.process.size, self._closed))[0]
+
+    def _iterate(
+        self, reward: Floats, options: lpdsl.Options, warm: Plan | None, habit: Habit
+    ) -> tuple[Ints, Floats, Chain, int]:
+        process, discount = self.process, self.discount
+        policy = process.greedy(reward) if warm is None else warm.policy.copy()
+        values = np.zeros(process.size) if warm is None else warm.values.copy()
+        chain = Chain(self.moves[policy], discount, habit)
+        residual = reward[policy] - values + discount * (chain.moves @ values)
+        floor = 1e-4 * _typical(reward[np.isfinite(reward) & (reward != 0)])
+        accuracy = min(ACCURACY, options.gap / 10) * max(1 - discount, 1e-4)
+        changed, tolerance, size = process.size, 0.0, np.inf
+        for iteration in range(1, _MOST_STEPS):
+            exact = discount == 1 or iteration > _INEXACT_STEPS
+            # A policy that is about to change is not worth knowing well.
+            share = (
+                EXACT if exact else max(min(0.1, 10 * changed / process.size), tolerance / size / 4, EXACT)
+            )
+            values += chain.values(residual, share)
+            if options.should_stop():
+                break
+            tolerance = accuracy * max(self._scale(values), floor)
+            before = policy.copy()
+            if habit.way == "krylov" and not exact and changed:
+                self._sweep(reward, values)
+            worth = self.moves @ (discount * values)
+            worth += reward
+            noise = ROUNDING * (np.abs(values) + np.abs(reward[policy]))
+            changed = process.improve(policy, worth, tolerance / 2 + noise)
+            if changed:
+                changed = self.accept(policy, before, reward)
+                chain = Chain(self.moves[policy], discount, habit)
+            residual = worth[policy] - values
+            residual[np.abs(residual) <= noise] = 0
+            last, size = size, np.abs(residual).max()
+            if size <= tolerance / 2 or (not changed and share == EXACT and size >= last):
+                break
+            options.report(lpdsl.Progress(note=f"policy {iteration}, Bellman residual {size:.1e}"))
+        return policy, values, chain, iteration
+
+    def accept(self, policy: Ints, before: Ints, reward: Floats) -> int:
+        """Takes back any changes that leave the policy without a value, and counts the others."""
+        return int(np.count_nonzero(policy != before))
+
+    def _scale(self, values: Floats) -> float:
+        """The size of a typical value, or of the objective if that is smaller."""
+        mass = self.start.sum()
+        return min(_typical(values), abs(float(np.sum(self.start * values))) / mass if mass else np.inf)
+
+    def _sweep(self, reward: Floats, values: Floats) -> None:
+        from lpdsl_plugins.mdp.kernels import rows_of, sweep
+
+        sweep(self.process.first.astype(np.uint32), rows_of(self.moves), reward, self.discount, values)
+
+    def follow(self, shares: Floats) -> Course:
+        process = self.process
+        chain = Chain(process.mixed(self.moves, shares), self.discount, Habit(process.size, self._closed))
+        reward = process.by_state(shares * self.finite_reward)
+        values = chain.values(reward)
+        # One huge penalty must not set the accuracy of every other state.
+        residual = reward - values + self.discount * (chain.moves @ values)
+        residual[np.abs(residual) <= ROUNDING * (np.abs(values) + np.abs(reward))] = 0
+        if np.abs(residual).max() > 1e-11 * _typical(values):
+            values += chain.values(residual, 1e-8)
+        return Course(values, lambda: shares * chain.visits(self.start)[process.owner])
+
+
+def _typical(numbers: Floats) -> float:
+    """The median size of a sample."""
+    sample = np.sort(np.abs(numbers[:: len(numbers) // 500 | 1]))
+    return float(sample[len(sample) // 2]) if len(sample) else 0.0

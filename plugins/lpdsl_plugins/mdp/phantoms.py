@@ -1,0 +1,112 @@
+"""Visits that no policy gives.
+
+Without a discount, the LP can meet a side constraint by circling among states that it never enters. If some
+feasible point does enter them, a trace of that point makes the loop real, at a cost within the gap. If none
+does, those states have no visits under any policy that meets the constraints.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable
+
+import numpy as np
+
+import lpdsl
+from lpdsl_plugins.mdp import policies
+from lpdsl_plugins.mdp.arrays import Bools, Floats
+from lpdsl_plugins.mdp.criterion import Course, Criterion, Plan
+
+_MOST_ROUNDS = 50
+
+
+def refuse_phantoms(criterion: Criterion, visits: Floats, course: Course) -> None:
+    lost = policies.unreached(criterion, visits, course)
+    if lost.any():
+        choice = int(np.argmax(visits * lost[criterion.process.owner]))
+        raise lpdsl.ModelError(
+            f"no policy gives the visits that meet the side constraints: the LP counts {visits[choice]:.6g} "
+            f"for {criterion.process.choice_name(choice)}, in a loop that is not entered so often",
+            None,
+            "a discount below 1 or a horizon rules this out",
+            "the default method mends it where it can, in a model with one block and no integers",
+        )
+
+
+def made_real(
+    criterion: Criterion,
+    model: lpdsl.Spliced,
+    solution: lpdsl.Solution,
+    options: lpdsl.Options,
+    best: Callable[[], Plan],
+) -> lpdsl.Solution:
+    """A solution whose policy gives its visits, where one can be found."""
+    problem, process = model.problem, criterion.process
+    columns = model.columns[: process.choices.size]
+    entries: list[Floats] = []
+    for _ in range(_MOST_ROUNDS):
+        if solution.values is None or not problem.is_plain:
+            break
+        values = _traced(problem, solution.values, entries, options.gap)
+        point = values[model.columns]
+        lost = policies.unreached(
+            criterion, point, criterion.follow(policies.from_visits(criterion, point, best))
+        )
+        if not lost.any():
+            note = "To meet the side constraints, the policy enters a loop very rarely and stays very long."
+            return dataclasses.replace(
+                solution, values=values, notes=solution.notes + (note,) * bool(entries)
+            )
+        entry = _entering(criterion, model._replace(problem=problem), lost, options)
+        if entry.values is not None and entry.objective is not None and entry.objective > 1e-9:
+            if problem.integer.any() or problem.later_objectives:
+                break
+            entries.append(entry.values)
+        elif entry.status == "optimal" and criterion.layers == 1:
+            upper = problem.upper.copy()
+            upper[columns[lost[process.owner]]] = 0
+            problem, entries = problem.replace(upper=upper), []
+            solution = lpdsl.solve_problem(problem, options)
+            note = (
+                f"No policy that meets the side constraints reaches {process.state_name(int(lost.argmax()))}."
+            )
+            # These duals would prove nothing of the LP as it was, but the bound holds for every policy.
+            solution = dataclasses.replace(
+                solution, duals=None, reduced_costs=None, notes=(*solution.notes, note)
+            )
+        else:
+            break
+    return solution
+
+
+def _traced(problem: lpdsl.Problem, values: Floats, entries: list[Floats], gap: float) -> Floats:
+    """The point, moved towards the entries as far as half the gap allows."""
+    if not entries:
+        return values
+    step, objective = np.mean(entries, axis=0) - values, problem.objective
+    loss = abs(objective.at(values + step) - objective.at(values))
+    room = gap / 2 * abs(objective.at(values) - objective.offset)
+    return np.asarray(values + np.clip(room / loss if loss else 1, 1e-8, 0.5) * step)
+
+
+def _entering(
+    criterion: Criterion, model: lpdsl.Spliced, lost: Bools, options: lpdsl.Options
+) -> lpdsl.Solution:
+    """The feasible point with the most visits, up to 1, that cross into the lost states."""
+    problem, process = model.problem, criterion.process
+    crossing = np.zeros(problem.column_count)
+    crossing[model.columns[: process.choices.size]] = (criterion.moves @ (1.0 * lost)) * ~lost[process.owner]
+    # A last column counts them, and stops at 1.
+    width = problem.column_count + 1
+    counted = lpdsl.Problem.from_arrays(
+        np.arange(width) == width - 1,
+        lpdsl.Matrix.stack([problem.matrix, lpdsl.Matrix.of(np.append(crossing, -1))], width),
+        np.append(problem.row_lower, 0),
+        np.append(problem.row_upper, np.inf),
+        np.append(problem.lower, 0),
+        np.append(problem.upper, 1),
+        integer=np.append(problem.integer, False),
+        maximize=True,
+    )
+    found = lpdsl.solve_problem(counted, options)
+    return found if found.values is None else dataclasses.replace(found, values=found.values[:-1])

@@ -1,0 +1,193 @@
+"""From the user's table and start to a checked `Process`."""
+
+from __future__ import annotations
+
+import difflib
+from typing import Any
+
+import numpy as np
+
+import lpdsl
+from lpdsl_plugins.mdp.arrays import Floats, Ints
+from lpdsl_plugins.mdp.process import Process, choice_name
+
+#: A cost from this size up stands for "forbidden", as it stands for infinity in HiGHS.
+FORBIDDEN = 1e20
+#: Each probability may be rounded to four decimals, but their sum may not be off by more than `_WORST_SUM`.
+_ROUNDING, _WORST_SUM = 5e-5, 5e-4
+_KEYS = ["state", "action", "next"]
+
+
+def read_process(table: lpdsl.Table) -> Process:
+    column = _payoff_column(table)
+    words, names = table.index.words, [name.casefold() for name in table.index.names]
+    places = [names.index(key) for key in _KEYS] if sorted(names) == sorted(_KEYS) else range(3)
+    state, action, following = (table.index.codes()[place] for place in places)
+    headings = [table.index.names[place] for place in places][:2]
+    chances, payoffs = (
+        table.numbers(name).astype(np.float64, copy=False) for name in ("probability", column)
+    )
+
+    heads, owner, order = _grouped(state, action)
+    firsts = heads if order is None else order[heads]
+    state, action = state[firsts], action[firsts]
+    if order is not None:
+        following, chances, payoffs = following[order], chances[order], payoffs[order]
+    choices = lpdsl.Index.from_columns([words.decode(state), words.decode(action)], headings, words)
+
+    def indexed(codes: Ints) -> lpdsl.Index:
+        return lpdsl.Index.from_columns([words.decode(codes)], headings[:1], words)
+
+    acting = state[np.diff(owner, prepend=-1) > 0]
+    states = indexed(acting)
+    targets = states.find([following])
+    if targets.min() < 0:
+        ends = following[targets < 0]
+        states = indexed(np.concatenate([acting, ends[_numbered(ends)[0]]]))
+        targets = states.find([following])
+
+    outcomes = lpdsl.Matrix(np.append(heads, len(targets)), targets, chances, states.size)
+    outcomes = _stochastic(outcomes, choices, table, order)
+    if not outcomes.values.all():
+        kept = outcomes.values > 0
+        starts = np.concatenate([[0], np.cumsum(kept)])[outcomes.starts]
+        outcomes = lpdsl.Matrix(starts, outcomes.columns[kept], outcomes.values[kept], states.size)
+        payoffs = payoffs[kept]
+    sense = 1.0 if column == "reward" else -1.0
+    process = Process(states, choices, owner, outcomes, payoffs, _expected(outcomes, payoffs, sense), sense)
+    _check_rewards(process)
+    return process
+
+
+def _payoff_column(table: lpdsl.Table) -> str:
+    if table.index.width != 3:
+        message = f"`transitions` must have three keys, but {table.name} has {table.index.width}"
+        raise lpdsl.ModelError(message, None, f"declare it as `table {table.name}[state, action, next]`")
+    if not len(table):
+        raise lpdsl.ModelError(f"`transitions` is empty: {table.name} has no rows")
+    found = [name for name in ("reward", "cost") if name in table]
+    if len(found) != 1:
+        has = "both" if found else "neither"
+        message = (
+            f"`transitions` needs either a column `reward` or a column `cost`, but {table.name} has {has}"
+        )
+        raise lpdsl.ModelError(message, None, f"its columns are: {', '.join(table.columns[:20])}")
+    return found[0]
+
+
+def _numbered(codes: Ints) -> tuple[Ints, Ints]:
+    """Where each distinct code first appears, in order, and each code's number in that order."""
+    low, places = int(codes.min()), np.arange(len(codes))
+    dense = int(codes.max()) - low < 4 * len(codes)
+    slots = codes - low if dense else np.unique(codes, return_inverse=True)[1]
+    table = np.full(int(slots.max()) + 1, len(codes))
+    np.minimum.at(table, slots, places)
+    firsts = np.sort(table[table < len(codes)])
+    table[slots[firsts]] = places[: len(firsts)]
+    return firsts, table[slots]
+
+
+def _grouped(state: Ints, action: Ints) -> tuple[Ints, Ints, Ints | None]:
+    """Each choice's first row and its state's number, once the rows are put in the order that comes third."""
+    differs = np.ones(len(state), bool)
+    np.not_equal(state[1:], state[:-1], out=differs[1:])
+    differs[1:] |= action[1:] != action[:-1]
+    heads = np.flatnonzero(differs)
+    owner = _numbered(state[heads])[1]
+    actions, numbers = _numbered(action[heads])
+    keys = owner * len(actions) + numbers
+    if (keys[1:] > keys[:-1]).all():
+        return heads, owner, None
+    keys = np.repeat(keys, np.diff(heads, append=len(state)))
+    order = np.argsort(keys, kind="stable")
+    heads = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    return heads, keys[order[heads]] // len(actions), order
+
+
+def _row_sums(outcomes: lpdsl.Matrix, entries: Floats) -> Floats:
+    return np.add.reduceat(entries, outcomes.starts[:-1])
+
+
+def _stochastic(
+    outcomes: lpdsl.Matrix, choices: lpdsl.Index, table: lpdsl.Table, order: Ints | None
+) -> lpdsl.Matrix:
+    """With each choice's probabilities adding up to exactly 1, if they do but for rounding."""
+
+    def fault(entry: int, message: str, *notes: str | None) -> lpdsl.ModelError:
+        name = choice_name(*choices.key(int(outcomes.rows[entry])))
+        place = table.column("probability").place(entry if order is None else int(order[entry]))
+        return lpdsl.ModelError(f"in `transitions`, {name} has {message}", None, place, *notes)
+
+    chances = outcomes.values
+    if chances.min() < 0:
+        # One less the others can come out as -1e-17.
+        if chances.min() < -1e-12:
+            entry = int(np.argmax(chances < -1e-12))
+            raise fault(entry, f"the negative probability {chances[entry]:.10g}")
+        chances = np.maximum(chances, 0)
+    sums = _row_sums(outcomes, chances)
+    if max(sums.max() - 1, 1 - sums.min()) > 1e-14:
+        wrong = np.abs(sums - 1) > np.minimum(_ROUNDING * outcomes.counts, _WORST_SUM)
+        if wrong.any():
+            choice = int(np.argmax(wrong))
+            total, others = sums[choice], np.count_nonzero(wrong) - 1
+            raise fault(
+                int(outcomes.starts[choice]),
+                f"probabilities that add up to {total:.10g}, not 1",
+                "write percentages as fractions, such as 0.25" if abs(total - 100) < 0.5 else None,
+                "if they are rounded, give at least four decimals" if abs(total - 1) < 0.011 else None,
+                f"other choices that do not add up to 1: {others:,}" if others else None,
+            )
+        chances = chances / np.repeat(sums, outcomes.counts)
+    return outcomes.with_values(chances)
+
+
+def _expected(outcomes: lpdsl.Matrix, payoffs: Floats, sense: float) -> Floats:
+    if max(payoffs.max(), -payoffs.min()) < FORBIDDEN:
+        return sense * _row_sums(outcomes, outcomes.values * payoffs)
+    reward = _expected(outcomes, np.where(np.abs(payoffs) < FORBIDDEN, payoffs, 0), sense)
+    reward[outcomes.rows[sense * payoffs >= FORBIDDEN]] = np.inf
+    reward[outcomes.rows[sense * payoffs <= -FORBIDDEN]] = -np.inf
+    return reward
+
+
+def _check_rewards(process: Process) -> None:
+    if process.reward.max() == np.inf:
+        name = process.choice_name(int(process.reward.argmax()))
+        what = "an infinite reward" if process.sense > 0 else "an infinitely negative cost"
+        raise lpdsl.ModelError(
+            f"in `transitions`, {name} has {what}", None, "from 1e20, a number is infinite"
+        )
+    if not process.allowed.all() and not (counts := process.by_state(1.0 * process.allowed)).all():
+        raise lpdsl.ModelError(
+            f"in `transitions`, every action in {process.state_name(int(counts.argmin()))} is forbidden",
+            None,
+            f"a {process.noun} of {-process.sense * FORBIDDEN:g} or beyond forbids an action",
+        )
+
+
+def read_start(states: lpdsl.Index, start: Any) -> Floats:
+    """The weight of each state."""
+    if start is None:
+        return np.full(states.size, 1 / states.size)
+    if not isinstance(start, lpdsl.Values):
+        start = lpdsl.Values("start", lpdsl.Index.of([start]), np.ones(1))
+    given = start.to_numpy().ravel()
+    if start.index.width != 1 or given.dtype.kind not in "iuf":
+        raise lpdsl.ModelError("`start` must be a state, or a param with one number for each state")
+    places = states.locate(start.index)
+    if (strays := (places < 0) & (given != 0)).any():
+        label = start.index.key(int(strays.argmax()))
+        known = [str(key) for key in states.take(np.arange(min(states.size, 20_000)))]
+        near = difflib.get_close_matches(str(label), known, n=1)
+        hint = f"did you mean {states.member('', known.index(near[0]))[1:-1]}?" if near else None
+        written = start.index.member("", int(strays.argmax()))[1:-1]
+        raise lpdsl.ModelError(f"`start` names {written}, which is not a state", None, hint)
+    if (wrong := ~((given >= 0) & (given < FORBIDDEN))).any():
+        member, weight = start.index.member(start.name, int(wrong.argmax())), given[wrong.argmax()]
+        raise lpdsl.ModelError(f"`start` needs finite weights of 0 or more, but {member} is {weight:g}")
+    if not given.any():
+        raise lpdsl.ModelError("`start` gives every state the weight 0")
+    weights = np.zeros(states.size)
+    weights[places[places >= 0]] = given[places >= 0]
+    return weights

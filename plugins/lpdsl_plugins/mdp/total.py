@@ -1,0 +1,107 @@
+"""Total reward until a terminal state. Every policy here is proper: it is sure to reach one."""
+
+from __future__ import annotations
+
+import numpy as np
+
+import lpdsl
+from lpdsl_plugins.mdp.arrays import Bools, Floats, Ints
+from lpdsl_plugins.mdp.average import PATIENT, LongRun
+from lpdsl_plugins.mdp.criterion import Plan
+from lpdsl_plugins.mdp.discounted import Discounted
+from lpdsl_plugins.mdp.graphs import distances, recurrent_classes
+from lpdsl_plugins.mdp.process import Process
+
+_REMEDY = "give a discount below 1, a horizon, or `average = true`"
+
+
+class Total(Discounted):
+    has_phantoms = True
+
+    def __init__(self, process: Process, start: Floats) -> None:
+        super().__init__(process, start, 1.0)
+        self.ending = process.ending
+        allowed = 1.0 * process.allowed
+        away = self._steps_to(allowed, self.ending)
+        if np.isinf(away).any():
+            # A goal is often written as a state that leads to itself and pays nothing. That is an end too.
+            resting = (np.isinf(away) & np.isinf(self._steps_to(allowed, process.reward != 0)))[process.owner]
+            moves = self.moves * ~resting[:, None]
+            self.moves = moves if isinstance(moves, np.ndarray) else moves.tocsr()
+            if not isinstance(moves, np.ndarray):
+                self.moves.eliminate_zeros()
+            self.ending = self.ending | resting
+            away = self._steps_to(allowed, self.ending)
+        if np.isinf(away).any():
+            raise self._trapped(np.isinf(away))
+        edges = lpdsl.Matrix.of(self.moves)
+        nearer = edges.row_sums(edges.values * (away[edges.columns] < away[process.owner[edges.rows]]))
+        nearer += self.ending * np.maximum(1 - edges.row_sums(edges.values), 1e-300)
+        #: A policy that ends from every state.
+        self._way_out = process.greedy(np.where(process.allowed, nearer, -np.inf))
+
+    def _steps_to(self, shares: Floats, targets: Bools) -> Floats:
+        """The fewest steps, by the choices in `shares`, to a state in which one of them is a target."""
+        process = self.process
+        return distances(process.mixed(self.moves, shares).T, process.by_state(shares * targets) > 0)
+
+    def _trapped(self, stuck: Bools) -> lpdsl.ModelError:
+        process = self.process
+        classes = recurrent_classes(process.mixed(self.moves, 1.0 * process.allowed), ~stuck)
+        looping = (classes >= 0)[process.owner] & process.allowed
+        choice = int(np.argmax(looping * np.abs(self.finite_reward)))
+        return lpdsl.ModelError(
+            f"at this `discount` the total {process.noun} is infinite or undefined: after "
+            f"{process.choice_name(choice)}, no terminal state can be reached",
+            None,
+            "a terminal state is one that appears only as `next`",
+            _REMEDY,
+        )
+
+    def most_visits(self, plan: Plan) -> float:
+        """No limit holds for every policy, so the plan's own visits weigh a residual that is all but 0."""
+        return float(plan.point.sum())
+
+    def usable(self) -> Bools:
+        """Visits could circle for ever among states that nothing reaches."""
+        process = self.process
+        reached = np.isfinite(distances(process.mixed(self.moves, 1.0 * self.allowed), self.start > 0))
+        return self.allowed & reached[process.owner]
+
+    def check_finite(self) -> None:
+        if (self.reward[~self.ending] > 0).any():
+            self.optimise(self.reward, lpdsl.Options())
+
+    def made_safe(self, shares: Floats) -> Floats:
+        stuck = np.isinf(self._steps_to(shares, self.ending))
+        return np.where(stuck[self.process.owner], self.shares_of(self._way_out), shares)
+
+    def optimise(self, reward: Floats, options: lpdsl.Options, warm: Plan | None = None) -> Plan:
+        if warm is None:
+            # The shortest way out can take exponentially long, and then its values are beyond computing.
+            guess = Discounted(self.process, self.weights, PATIENT).guess(reward, options)
+            policy, nothing = (
+                np.flatnonzero(self.made_safe(self.shares_of(guess))),
+                np.zeros(self.process.size),
+            )
+            warm = Plan(policy, nothing, nothing, nothing, 0)
+        return super().optimise(reward, options, warm)
+
+    def accept(self, policy: Ints, before: Ints, reward: Floats) -> int:
+        """An improvement closes a loop only if the loop pays, or by rounding if it pays nothing."""
+        process = self.process
+        while (looping := recurrent_classes(self.moves[policy], self.ending[policy]) >= 0).any():
+            inside = np.flatnonzero(looping)
+            earned = reward[policy[inside]]
+            run = LongRun(self.moves[policy[inside]][:, inside], np.zeros(len(inside), bool))
+            paying = run.gain(earned) > 1e-10 * run.gain(np.abs(earned))
+            if (paying := paying & (earned > 0)).any():
+                choice = int(policy[inside[np.argmax(paying * earned)]])
+                raise lpdsl.ModelError(
+                    f"the total {process.noun} is {'infinite' if process.sense > 0 else 'infinitely negative'}: "
+                    f"{process.choice_name(choice)} can be repeated for ever",
+                    None,
+                    _REMEDY,
+                )
+            policy[inside] = before[inside]
+        return super().accept(policy, before, reward)
