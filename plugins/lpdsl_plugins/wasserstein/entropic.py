@@ -1,0 +1,183 @@
+"""Sinkhorn's plans, rounded so that they meet their marginals exactly."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+import lpdsl
+from lpdsl_plugins.wasserstein.clouds import MAX_PAIRS
+from lpdsl_plugins.wasserstein.costs import Cost, MatrixCost, PointCost
+from lpdsl_plugins.wasserstein.exact import Transport, transport
+from lpdsl_plugins.wasserstein.kernel import exp_of
+from lpdsl_plugins.wasserstein.mixture import Mixture
+from lpdsl_plugins.wasserstein.plans import Floats, Ints, Plan, staircase
+from lpdsl_plugins.wasserstein.scaling import Scaled, Settings, scale, shrunk
+
+#: Several arrays over all pairs are held at once.
+MAX_KERNEL = MAX_PAIRS // 2
+
+
+def _refuse_large(pairs: int) -> None:
+    if pairs > MAX_KERNEL:
+        message = f"this method would hold {pairs:,} pairs, more than the limit of {MAX_KERNEL:,}"
+        raise lpdsl.ModelError(
+            message, None, "leave the method out: the default one holds a few for each point"
+        )
+
+
+def _completed(
+    cost: Cost, a: Floats, b: Floats, sent: Floats, received: Floats, options: lpdsl.Options
+) -> tuple[float, Transport]:
+    """A share of a plan that falls short of `a` and `b`, and a sparse plan for all that this share leaves.
+
+    The share is 1 unless forbidden pairs leave no way for the rest.
+    """
+    for share in (1.0, 0.9999, 0.99, 0.5, 0.0):
+        supply, demand = np.maximum(a - share * sent, 0), np.maximum(b - share * received, 0)
+        total = min(supply.sum(), demand.sum())
+        if isinstance(cost, PointCost) or total < 1e-14:
+            plan = staircase(supply, demand)
+            kept = (plan.amounts > 1e-18) & (total >= 1e-14)
+            return share, Transport(plan.only(kept), supply, demand, True)
+        # The user's own costs may be huge for some pairs, where even a little mass would show.
+        rest = transport(cost, supply / supply.sum(), demand / demand.sum(), options)
+        if rest.plan is not None:
+            return share, rest._replace(plan=rest.plan._replace(amounts=rest.plan.amounts * total))
+    return 0.0, rest
+
+
+def entropic_transport(
+    cost: Cost, a: Floats, b: Floats, settings: Settings, options: lpdsl.Options
+) -> tuple[Transport, tuple[str, ...]]:
+    rows, columns = np.flatnonzero(a), np.flatnonzero(b)
+    _refuse_large(len(rows) * len(columns))
+    table = cost.dense(rows, columns)[None]
+    floors = table.min(axis=2, keepdims=True)
+    if np.isinf(floors).any() or np.isinf(table.min(axis=1)).any():
+        return Transport(None, a, b, True), ()
+    table -= floors
+    state = scale([table], b[columns][None], np.ones(1), a[rows], settings, options)
+    f, g, _, _ = shrunk(state, a[rows], b[columns][None])
+    epsilon, iterations, notes = state.kernel.epsilon, state.iterations, state.notes
+    u, v = np.zeros(len(a)), np.zeros(len(b))
+    u[rows], v[columns] = epsilon * state.f[0] + floors.ravel(), epsilon * state.g[0]
+    del state
+    table /= -epsilon
+    table += g[:, None, :]
+    table += f[:, :, None]
+    down, across = np.nonzero(table[0] > math.log(1e-10 / table.size))
+    plan = Plan(rows[down], columns[across], exp_of(table[0, down, across]))
+    del table, down, across
+    # At a small ε the exponents are rounded, and a sum can overshoot by as much.
+    sent, received = plan.marginals(cost.shape)
+    excess = max(1.0, (sent[rows] / a[rows]).max(), (received[columns] / b[columns]).max())
+    share, rest = _completed(cost, a, b, sent / excess, received / excess, options)
+    if rest.plan is None:
+        return rest, ()
+    plan = plan._replace(amounts=plan.amounts * (share / excess)).only(slice(None if share else 0))
+    return Transport(plan.plus(rest.plan), u, v, False, iterations), notes
+
+
+class Lattice(NamedTuple):
+    """Points that are every combination of some coordinates."""
+
+    ticks: list[Floats]
+    #: Where each point comes when the last axis varies fastest.
+    places: Ints
+
+
+def lattice_of(cost: Cost) -> Lattice | None:
+    """The grid on which the cost is a sum over axes, if there is one."""
+    if not isinstance(cost, PointCost) or cost.p != 2 or not np.array_equal(cost.x, cost.y):
+        return None
+    ticks, numbers = zip(*(np.unique(axis, return_inverse=True) for axis in cost.x.T), strict=True)
+    if math.prod(map(len, ticks)) != len(cost.x):
+        return None
+    places = np.ravel_multi_index(numbers, list(map(len, ticks)))
+    return Lattice(list(ticks), places) if np.bincount(places).max() == 1 else None
+
+
+class Smooth(NamedTuple):
+    """What a check needs to know of plans that are too dense to list."""
+
+    #: For each distribution: the mass at each support point, at each of its members, and the cost.
+    rows: Floats
+    columns: list[Floats]
+    costs: Floats
+
+
+class EntropicBarycenter:
+    """The iteration's own layout: a row for each distribution, padded with points of no mass."""
+
+    def __init__(self, cost: Cost, mixture: Mixture) -> None:
+        self.cost, self.mixture, self.lattice = cost, mixture, lattice_of(cost)
+        height, count = cost.shape[0], mixture.names.size
+        #: Whether some point of the support is open to all distributions, and each point has one of those.
+        self.is_possible = True
+        if self.lattice is None:
+            self.open = np.arange(height)
+            for own in mixture.members if isinstance(cost, MatrixCost) else ():
+                self.open = self.open[np.isfinite(cost.dense(self.open, own)).any(axis=1)]
+            if isinstance(cost, MatrixCost):
+                reached = np.isfinite(cost.matrix[self.open]).any(axis=0)
+                self.is_possible = all(reached[own].all() for own in mixture.members)
+            self.places = np.full(height, -1)
+            self.places[self.open] = np.arange(len(self.open))
+            self.slots = [np.arange(len(own)) for own in mixture.members]
+            width = max(map(len, mixture.members))
+            self.pairs = count * len(self.open) * width
+        else:
+            width, self.places = height, self.lattice.places
+            self.slots = [self.places[own] for own in mixture.members]
+            self.pairs = count * height * max(map(len, self.lattice.ticks))
+        self.columns = np.zeros((count, width))
+        for row, slots, shares in zip(self.columns, self.slots, mixture.shares, strict=True):
+            row[slots] = shares
+        #: What was taken off every cost, so that none is negative.
+        self.floor = cost.limits[0]
+
+    def scaled(self, weights: Floats, settings: Settings, options: lpdsl.Options) -> Scaled:
+        _refuse_large(self.pairs)
+        if self.lattice is not None:
+            tables = [(ticks[:, None] - ticks) ** 2 for ticks in self.lattice.ticks]
+        else:
+            count, width = self.columns.shape
+            tables = [np.empty((count, len(self.open), width))]
+            for table, own in zip(tables[0], self.mixture.members, strict=True):
+                table[:] = self.cost.dense(self.open, np.resize(own, width)) - self.floor
+        return scale(tables, self.columns, weights, None, settings, options)
+
+    def on_support(self, values: Floats) -> Floats:
+        """From the iteration's order, with 0 at the points that it leaves out."""
+        return np.where(self.places >= 0, values[..., self.places], 0.0)
+
+    def mass(self, state: Scaled) -> Floats:
+        mass: Floats = np.exp(state.target - state.target.max())
+        return mass / mass.sum()
+
+    def prices(self, state: Scaled, k: int) -> tuple[Floats, Floats]:
+        """The potentials of plan `k`, for each row and each column of the cost."""
+        v = np.zeros(self.cost.shape[1])
+        v[self.mixture.members[k]] = state.g[k, self.slots[k]]
+        return state.kernel.epsilon * self.on_support(state.f[k]), state.kernel.epsilon * v
+
+    def rounded(self, state: Scaled, options: lpdsl.Options) -> tuple[Floats, Smooth, list[Plan]] | None:
+        """The barycenter, and its plans as a dense and a sparse part; `None` if it has no allowed plans."""
+        mass = self.mass(state)
+        f, g, rows, columns = shrunk(state, mass, self.columns)
+        costs = state.kernel.costs(f, g) + self.floor * rows.sum(axis=1)
+        mass, rows, kept, rests = self.on_support(mass), self.on_support(rows), [], []
+        for k, (own, shares) in enumerate(self.mixture.each()):
+            b, received = np.zeros((2, self.cost.shape[1]))
+            b[own], received[own] = shares, columns[k, self.slots[k]]
+            share, rest = _completed(self.cost, mass, b, rows[k], received, options)
+            if rest.plan is None:
+                return None
+            rows[k] *= share
+            costs[k] *= share
+            kept.append(share * received[own])
+            rests.append(rest.plan)
+        return mass, Smooth(rows, kept, costs), rests

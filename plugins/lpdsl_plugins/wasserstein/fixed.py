@@ -1,0 +1,177 @@
+"""The block of `barycenter` on a fixed support.
+
+    minimise    cost = Σₖ w[k]·cost_to[k],  where cost_to[k] = Σ c[i, j]·plan[k, i, j]
+    subject to  Σⱼ plan[k, i, j] = mass[i],  Σᵢ plan[k, i, j] = masses[k, j],  plan ≥ 0
+
+Sinkhorn's potentials at a small ε pick the first arcs. They usually hold the optimum, and pricing proves it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+import lpdsl
+from lpdsl_plugins.wasserstein.arcs import (
+    FEW_ARCS,
+    Arcs,
+    expression,
+    incidence,
+    seeding,
+    sparse,
+    stored,
+    worst_of,
+)
+from lpdsl_plugins.wasserstein.clouds import Cloud
+from lpdsl_plugins.wasserstein.costs import Cost
+from lpdsl_plugins.wasserstein.entropic import MAX_KERNEL, EntropicBarycenter, Smooth
+from lpdsl_plugins.wasserstein.mixture import Mixture
+from lpdsl_plugins.wasserstein.plans import Floats, Ints, Plan, staircase, totals
+from lpdsl_plugins.wasserstein.scaling import Settings
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Barycenter(lpdsl.Block):
+    kind = "barycenter"
+    objective = "cost"
+
+    def __init__(self, mixture: Mixture, weights: Floats, support: Cloud, cost: Cost) -> None:
+        self.mixture, self.weights, self.support, self.cost = mixture, weights, support, cost
+        self.sets = {"points": support.keys, "distributions": mixture.names}
+        self.variables = {"mass": support.keys}
+        self.expressions = {"cost": lpdsl.Index.scalar(), "cost_to": mixture.names}
+        #: Every distribution's points in turn: which distribution, which column of the cost, what mass.
+        self.owners = np.repeat(np.arange(len(weights)), list(map(len, mixture.members)))
+        self.members, self.shares = np.concatenate(mixture.members), np.concatenate(mixture.shares)
+        self.firsts = np.searchsorted(self.owners, np.arange(len(weights)))
+
+    @property
+    def parcels(self) -> lpdsl.Index:
+        """The keys of those points."""
+        keys = self.mixture.cloud.keys
+        if self.mixture.cloud is not self.support:
+            return keys.take(self.members)
+        return self.mixture.names.cross(keys).take(self.owners * keys.size + self.members)
+
+    def whole_size(self) -> float:
+        return self.support.keys.size * (len(self.members) + 1)
+
+    def _positions(self, k: int, rows: Ints, columns: Ints) -> Ints:
+        """Where arcs of distribution `k` come in the private variable `plan[parcel, point]`."""
+        parcels = self.firsts[k] + np.searchsorted(self.mixture.members[k], columns)
+        return parcels * self.support.keys.size + rows
+
+    def _columns(self, positions: Ints) -> tuple[lpdsl.Matrix, Ints, Floats]:
+        """These arcs' coefficients in the rows, their distributions and their costs."""
+        height, count = self.support.keys.size, len(self.members)
+        parcels, rows = np.divmod(positions, height)
+        owners = self.owners[parcels]
+        matrix = incidence([parcels, count + owners * height + rows], 1.0, count + len(self.weights) * height)
+        return matrix, owners, self.cost.at(rows, self.members[parcels])
+
+    def formulate(self, mentioned: Mapping[str, Ints], whole: bool) -> lpdsl.Formulation:
+        height, count, parcels = self.support.keys.size, len(self.weights), self.parcels
+        networks = [Arcs(self.cost, np.arange(height), own) for own in self.mixture.members]
+        whole = whole or self.whole_size() <= FEW_ARCS
+        first = [arcs.all() for arcs in networks] if whole else self._first_arcs(networks)
+        positions = self._joined(
+            networks, [arcs.hold(own) for arcs, own in zip(networks, first, strict=True)]
+        )
+        matrix, owners, costs = self._columns(positions)
+        sums = incidence(
+            list(len(parcels) + np.arange(count * height).reshape(count, -1)), -1.0, matrix.width
+        )
+        limits, keys = np.append(self.shares, np.zeros(count * height)), parcels.cross(self.support.keys)
+        problem = lpdsl.Problem.from_arrays(
+            np.append(self.weights[owners] * costs, np.zeros(height)),
+            lpdsl.Matrix.stack([matrix, sums], matrix.width).transposed(),
+            limits,
+            limits,
+            0,
+            variables={"plan": keys.take(positions), "mass": self.support.keys},
+            constraints={"sent": parcels, "received": self.mixture.names.cross(self.support.keys)},
+            objective_name="cost",
+        )
+        problem = problem.replace(expressions=(expression("cost_to", self.mixture.names, owners, costs),))
+        return lpdsl.Formulation(problem, None if whole else partial(self._price, networks, keys))
+
+    def _joined(self, networks: list[Arcs], chosen: list[Ints]) -> Ints:
+        return np.concatenate([self._positions(k, *networks[k].ends(own)) for k, own in enumerate(chosen)])
+
+    def _first_arcs(self, networks: list[Arcs]) -> list[Ints]:
+        entropic, (height, width) = EntropicBarycenter(self.cost, self.mixture), self.cost.shape
+        if entropic.pairs > MAX_KERNEL or not entropic.is_possible:
+            return [arcs.near(np.zeros(height), np.zeros(width), 4) for arcs in networks]
+        # On a square grid, this ε is a sixteenth of the cost of one step.
+        state = entropic.scaled(self.weights, Settings(None, 1e-4, 3000, 1 / (30 * height)), seeding())
+        mass, first = entropic.on_support(entropic.mass(state)), []
+        for k, arcs in enumerate(networks):
+            close = arcs.near(*entropic.prices(state, k), 16, 12 * state.kernel.epsilon)
+            # A staircase makes the first LP feasible.
+            path = staircase(mass, self.mixture.shares[k])
+            first.append(np.append(close, path.rows * width + arcs.columns[path.columns]))
+        return first
+
+    def _price(
+        self, networks: list[Arcs], keys: lpdsl.Index, duals: Floats, weights: Mapping[str, Floats]
+    ) -> lpdsl.Priced | None:
+        (height, width), count = self.cost.shape, len(self.members)
+        scales = weights["cost"] * self.weights + weights["cost_to"]
+        new = []
+        for k, arcs in enumerate(networks):
+            u, v = duals[count + k * height :][:height], np.zeros(width)
+            v[arcs.columns] = duals[self.firsts[k] :][: len(arcs.columns)]
+            new.append(arcs.favoured(u, v, np.full(height, scales[k]), np.zeros(width)))
+        if not len(positions := self._joined(networks, new)):
+            return None
+        matrix, owners, costs = self._columns(positions)
+        counted = {"cost": self.weights[owners] * costs, "cost_to": incidence([owners], costs, len(networks))}
+        return lpdsl.Priced("plan", keys.take(positions), matrix, counted)
+
+    def solve_within(self, model: lpdsl.Spliced, options: lpdsl.Options) -> lpdsl.Solution:
+        solution = lpdsl.solve_problem(model.problem, options)
+        solution.notes = (*self.mixture.cloud.notes, *solution.notes)
+        return solution
+
+    def answer(self, mass: Floats, plans: Sequence[Plan], smooth: Smooth | None = None) -> lpdsl.Answer:
+        """From a plan for each distribution, over the rows and columns of the cost, plus a dense part."""
+        positions = np.concatenate([self._positions(k, *plan[:2]) for k, plan in enumerate(plans)])
+        amounts = np.concatenate([plan.amounts for plan in plans])
+        variables = {
+            "mass": lpdsl.Values("mass", self.support.keys, mass),
+            "plan": sparse("plan", self.parcels.cross(self.support.keys), positions, amounts),
+        }
+        return lpdsl.Answer(variables, notes=self.mixture.cloud.notes, extra=smooth)
+
+    def check(self, answer: lpdsl.Answer) -> lpdsl.Check:
+        plan, mass = answer.variables["plan"], answer.variables["mass"].to_numpy().ravel()
+        keys = self.parcels.cross(self.support.keys)
+        positions, amounts = stored(plan)
+        matrix, owners, costs = self._columns(keys.locate(plan.index.take(positions)))
+        sent, received = np.split(matrix.weighted(amounts), [len(self.members)])
+        forbidden = np.isinf(costs)
+        cost_to = totals(owners, np.where(forbidden, 0, costs) * amounts, len(self.weights))
+        if isinstance(smooth := answer.extra, Smooth):
+            sent, received = sent + np.concatenate(smooth.columns), received + smooth.rows.ravel()
+            cost_to += smooth.costs
+        violation, worst = worst_of(
+            {
+                "the mass sent by a point": (np.abs(sent - self.shares), None),
+                "mass": (np.abs(received.reshape(-1, len(mass)) - mass).max(axis=0), self.support.keys),
+                "plan >= 0": (-amounts, None),
+                "a forbidden pair": (amounts[forbidden], None),
+            }
+        )
+        each = lpdsl.Values("cost_to", self.mixture.names, cost_to)
+        return lpdsl.Check(violation, {"cost": float(self.weights @ cost_to), "cost_to": each}, worst)
+
+    def figure(self, answer: lpdsl.Answer) -> Callable[[Figure], None]:
+        from lpdsl_plugins.wasserstein.figures import draw_barycenter
+
+        centre = self.support._replace(weights=answer.variables["mass"].to_numpy().ravel())
+        return partial(draw_barycenter, self.mixture, self.weights, centre)

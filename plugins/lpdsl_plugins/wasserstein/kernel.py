@@ -1,0 +1,98 @@
+"""The Gibbs kernel exp(-cost / ε), applied to logarithms at the speed of a matrix product."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lpdsl_plugins.wasserstein.plans import Floats
+
+#: Stands for the logarithm of 0. It is finite, so that differences are never NaN.
+NOTHING = -1e100
+#: A sum this large has lost no digit to terms that underflowed.
+_SAFE = 1e-250
+
+
+def log_of(masses: Floats) -> Floats:
+    return np.log(masses, out=np.full(masses.shape, NOTHING), where=masses > 0)
+
+
+def exp_of(logs: Floats) -> Floats:
+    """Overwrites `logs`. Subnormal numbers would make every later product slow."""
+    return np.exp(np.maximum(logs, -690.0, out=logs), out=logs)
+
+
+class _Axis:
+    """log Σⱼ exp(g[line, j] - table[i, j] / ε), for each line and each i. A table may differ by line.
+
+    While nothing underflows, all lines share one kernel. After that each line has its own, which has
+    absorbed a recent `g` (Schmitzer, 2019) and is made again whenever `g` has moved too far.
+    """
+
+    def __init__(self, table: Floats, epsilon: float) -> None:
+        self.table, self.epsilon = table, epsilon
+        self.absorbed: Floats | float = 0.0
+        self.peaks: Floats | float = 0.0
+        self.kernel = exp_of(table / -epsilon) if table.ndim == 2 else None
+
+    def __call__(self, logs: Floats) -> Floats:
+        if self.kernel is not None:
+            moved = logs - self.absorbed
+            top = moved.max(axis=1, keepdims=True)
+            moved -= top
+            moved = exp_of(moved)
+            sums = (
+                moved @ self.kernel.T if self.kernel.ndim == 2 else (self.kernel @ moved[..., None])[..., 0]
+            )
+            if sums.min() > _SAFE:
+                result: Floats = np.log(sums, out=sums)
+                result += top + self.peaks
+                return result
+        self.kernel = None
+        kernel = np.empty((len(logs), *self.table.shape[-2:]))
+        np.divide(self.table, -self.epsilon, out=kernel)
+        kernel += logs[:, None, :]
+        self.absorbed, self.peaks = logs.copy(), np.maximum(kernel.max(axis=2), 4 * NOTHING)
+        kernel -= self.peaks[..., None]
+        self.kernel = exp_of(kernel)
+        result = np.log(kernel.sum(axis=2)) + self.peaks
+        return result
+
+
+class Kernel:
+    """For a cost that is a sum over axes, with a table of costs from 0 up for each.
+
+    A grid has a small table for each of its axes. Any other cost is one table, or one for each distribution.
+    """
+
+    def __init__(self, tables: Sequence[Floats], epsilon: float) -> None:
+        self.tables, self.epsilon = tables, epsilon
+        self._forward = [_Axis(table, epsilon) for table in tables]
+        self._backward = [_Axis(table.swapaxes(-1, -2), epsilon) for table in tables]
+
+    def to_rows(self, g: Floats) -> Floats:
+        """log Σⱼ exp(g[k, j] - cost[i, j] / ε)."""
+        return _through(self._forward, g)
+
+    def to_columns(self, f: Floats) -> Floats:
+        return _through(self._backward, f)
+
+    def costs(self, f: Floats, g: Floats) -> Floats:
+        """For each k, the cost of the plan exp(f[k, i] + g[k, j] - cost[i, j] / ε)."""
+        total = np.zeros(len(f))
+        for number, table in enumerate(self.tables):
+            if (most := table.max(initial=0, where=table < np.inf)) > 0:
+                axes = list(self._forward)
+                shares = np.where(table < np.inf, table / most, 1)
+                axes[number] = _Axis(table - self.epsilon * log_of(shares), self.epsilon)
+                total += most * np.exp(f + _through(axes, g)).sum(axis=1)
+        return total
+
+
+def _through(axes: Sequence[_Axis], logs: Floats) -> Floats:
+    count = len(logs)
+    for axis in reversed(axes):
+        height, width = axis.table.shape[-2:]
+        logs = axis(logs.reshape(-1, width)).reshape(count, -1, height).swapaxes(1, 2)
+    return logs.reshape(count, -1)

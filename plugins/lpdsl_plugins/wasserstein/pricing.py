@@ -1,0 +1,45 @@
+"""One pass over every pair: it finds the arcs worth adding, and it proves a bound."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from lpdsl_plugins.wasserstein.costs import Cost
+from lpdsl_plugins.wasserstein.plans import Floats, Ints
+
+
+def scattered(count: int) -> Ints:
+    """A permutation that puts neighbours far apart: it steps by the golden ratio."""
+    step = max(1, round(count * 0.381966))
+    while math.gcd(step, count) > 1:
+        step += 1
+    return np.arange(count) * step % max(count, 1)
+
+
+def cheapest(cost: Cost, rows: Ints, columns: Ints, prices: Floats, picks: int) -> tuple[Ints, Floats]:
+    """For each row, `picks` places in `columns` where cost minus price is low, and its values there.
+
+    The columns are dealt into `picks` hands and each hand gives its least. That includes the least of all,
+    most of the runners-up, and costs no more than one minimum.
+    """
+    count = len(columns)
+    hand = -(-count // min(picks, count))
+    picks = -(-count // hand)
+    dealt = np.resize(scattered(count) if picks > 1 else np.arange(count), hand * picks)
+    charges = -prices[dealt]
+    charges[count:] = np.inf
+    places, values = np.empty((len(rows), picks), np.int64), np.empty((len(rows), picks))
+    for part, strip in cost.strips(rows, columns[dealt]):
+        strip += charges
+        hands = strip.reshape(-1, hand)
+        best = hands.argmin(axis=1)
+        places[part] = best.reshape(-1, picks)
+        values[part] = hands[np.arange(len(best)), best].reshape(-1, picks)
+    return dealt[places + hand * np.arange(picks)], values
+
+
+def best_prices(cost: Cost, rows: Ints, columns: Ints, prices: Floats) -> Floats:
+    """The c-transform: the highest price of each row that no arc undercuts; `inf` if it has no arc."""
+    return cheapest(cost, rows, columns, prices, 1)[1][:, 0]

@@ -1,0 +1,160 @@
+"""Sinkhorn's iteration, for one transport (Cuturi, 2013) or a barycenter (Benamou et al., 2015).
+
+Plan k is exp(f[k, i] + g[k, j] - cost[i, j] / ε). Its columns must add up to distribution k, and its rows to
+a given distribution, or else to the same one in every plan. ε is lowered in stages, and the steps are
+over-relaxed by as much as the observed rate of convergence calls for.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+import lpdsl
+from lpdsl_plugins.wasserstein.kernel import Kernel, exp_of, log_of
+from lpdsl_plugins.wasserstein.plans import Floats
+
+#: Iterations between two measurements of the error, and between two leaps.
+_WINDOW, _LEAP = 5, 50
+_STAGE_ITERATIONS = 1500
+
+
+class Settings(NamedTuple):
+    epsilon: float | None
+    #: The mass that may be misplaced before rounding.
+    tolerance: float
+    iterations: int
+    #: Without an `epsilon`, it is this share of the costs' range.
+    share: float = 1e-3
+
+
+class Scaled(NamedTuple):
+    kernel: Kernel
+    f: Floats
+    g: Floats
+    #: What the rows should add up to, in logarithms.
+    target: Floats
+    error: float = math.inf
+    iterations: int = 0
+    notes: tuple[str, ...] = ()
+
+
+def span_of(tables: Sequence[Floats]) -> float:
+    """The range of the costs. Some that dwarf all the rest stand for "avoid", and are left out."""
+    span = 0.0
+    for table in tables:
+        most = float(table.max(initial=0, where=table < np.inf))
+        rest = float(table.max(initial=0, where=table < 1e-2 * most))
+        is_apart = 0 < rest < 1e-5 * most and (table.min(axis=-1) <= rest).all()
+        span += rest if is_apart else most
+    return span or 1.0
+
+
+def scale(
+    tables: Sequence[Floats],
+    columns: Floats,
+    weights: Floats,
+    rows: Floats | None,
+    settings: Settings,
+    options: lpdsl.Options,
+) -> Scaled:
+    """Fits a plan to each distribution in `columns`. Without `rows`, it finds their barycenter too."""
+    span = span_of(tables)
+    wanted = settings.epsilon or settings.share * span
+    # Below this, the potentials have no digits left for the plan.
+    final = max(wanted, 1e-8 * span)
+    epsilon = final * 4.0 ** max(0, math.floor(math.log(span / 200 / final, 4)))
+    height = math.prod(table.shape[-2] for table in tables)
+    target = np.full(height, -math.log(height)) if rows is None else log_of(rows)
+    logs = log_of(columns)
+    state = Scaled(Kernel(tables, epsilon), np.tile(target, (len(columns), 1)), logs, target)
+    while True:
+        is_last, left = epsilon <= final * 1.001, settings.iterations - state.iterations
+        tolerance = settings.tolerance if is_last else max(settings.tolerance, epsilon / span / 10)
+        limit = left if is_last else min(left, _STAGE_ITERATIONS)
+        state = _iterate(state, columns, weights, rows is None, tolerance, limit, options)
+        stopped = options.should_stop() or state.iterations >= settings.iterations
+        # Once rounding moves the cost by more than ε does, a smaller ε gains nothing.
+        if is_last or stopped or epsilon < 1e-3 * state.error * span:
+            break
+        epsilon /= 4
+        f = 4 * state.f - (0 if rows is None else 3 * target)
+        state = state._replace(kernel=Kernel(tables, epsilon), f=f)
+    notes = []
+    if epsilon > wanted * 1.001:
+        why = "" if stopped else ", where a smaller one no longer lowers the cost"
+        notes.append(f"Sinkhorn stopped at epsilon = {epsilon:.3g}{why}.")
+    elif settings.epsilon is None:
+        notes.append(f"Sinkhorn used epsilon = {epsilon:.3g}.")
+    if state.error > settings.tolerance:
+        notes.append(f"Rounding the plan moved up to {state.error:.2g} of the mass.")
+    return state._replace(notes=tuple(notes))
+
+
+def _iterate(
+    state: Scaled,
+    columns: Floats,
+    weights: Floats,
+    is_free: bool,
+    tolerance: float,
+    limit: int,
+    options: lpdsl.Options,
+) -> Scaled:
+    kernel, f, g, target = state[:4]
+    logs, error, extra, count = log_of(columns), math.inf, 0.0, 0
+    earlier = f
+    for count in range(1, limit + 1):
+        fitted = logs - kernel.to_columns(f)
+        step = fitted - g
+        # Overshooting by less than log(1 + |step|) never lowers the dual objective.
+        g = fitted + extra * step / (1 + np.abs(step))
+        sums = f + kernel.to_rows(g)
+        target = weights @ sums if is_free else target
+        across = target - sums
+        f = f + across * (1 + extra / (1 + np.abs(across).max(axis=0)))
+        if count % _WINDOW and count < limit:
+            continue
+        missed = (np.minimum(np.abs(step), 1) * columns).sum(axis=1)
+        missed += np.abs(exp_of(sums) - exp_of(target.copy())).sum(axis=1)
+        before, error = error, float(missed.max())
+        options.report(lpdsl.Progress(note=f"epsilon {kernel.epsilon:.3g}, misplaced mass {error:.2g}"))
+        if error <= tolerance or options.should_stop():
+            break
+        if count % _LEAP == 0:
+            rows = np.zeros(len(target)) if is_free else np.exp(target)
+            f = earlier = _leap(kernel, f, f - earlier, columns, weights, rows)
+            g = logs - kernel.to_columns(f)
+        if before < math.inf:
+            extra = _relaxation(extra, min(1.0, error / before) ** (1 / _WINDOW))
+    return Scaled(kernel, f, g, target, error, state.iterations + count)
+
+
+def _leap(kernel: Kernel, f: Floats, drift: Floats, columns: Floats, weights: Floats, rows: Floats) -> Floats:
+    """Follows a drift for as long as the dual objective rises. At a small ε it can last for ages."""
+    best, reached = f, kernel.to_columns(f)
+    for doubling in range(20):
+        step = drift * 2.0**doubling
+        further = kernel.to_columns(best + step)
+        if weights @ (step @ rows - ((further - reached) * columns).sum(axis=1)) <= 0:
+            break
+        best, reached = best + step, further
+    return best
+
+
+def _relaxation(extra: float, rate: float) -> float:
+    """The best overshoot, from the rate seen under the present one (Young's formula)."""
+    if rate <= extra:
+        return extra
+    plain = min(1.0, (rate + extra) ** 2 / (rate * (1 + extra) ** 2))
+    return min(2 / (1 + math.sqrt(1 - plain)) - 1, (1 + 2 * extra) / 3 + 0.1, 0.92)
+
+
+def shrunk(state: Scaled, rows: Floats, columns: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """f and g of plans that exceed neither marginal, with their row and column sums (Altschuler et al., 2017)."""
+    f = np.minimum(state.f, log_of(rows) - state.kernel.to_rows(state.g))
+    reached = state.kernel.to_columns(f)
+    g = np.minimum(state.g, log_of(columns) - reached)
+    return f, g, np.exp(f + state.kernel.to_rows(g)), np.exp(g + reached)
