@@ -184,7 +184,8 @@ def input_files(opened: Opened, plan: Plan) -> list[Path]:
     files = list(map(Path, opened.problem.inputs))
     for call in (*plan.transforms, plan.method):
         if isinstance(call, Call):
-            files += [Path(call.folder, a.value) for a in call.arguments if isinstance(a.value, str)]
+            lists = (a.value if isinstance(a.value, list) else [a.value] for a in call.arguments)
+            files += [Path(call.folder, item) for items in lists for item in items if isinstance(item, str)]
     # The working folder may change before the result is written.
     return [file.absolute() for file in files]
 

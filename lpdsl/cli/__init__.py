@@ -5,14 +5,22 @@ from __future__ import annotations
 import click
 
 import lpdsl
-from lpdsl.cli import examples, model, plugins, solve
+from lpdsl.cli import examples, model, plugins, solve, sweep
 from lpdsl.cli.app import App
 
 
 @click.group(
     "lpdsl",
     cls=App,
-    commands=[solve.solve, model.check, model.show, model.export, examples.examples, plugins.plugins],
+    commands=[
+        solve.solve,
+        model.check,
+        model.show,
+        model.export,
+        sweep.sweep,
+        examples.examples,
+        plugins.plugins,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Plugins add more commands; `lpdsl plugins` lists them.",
 )

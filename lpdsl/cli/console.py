@@ -37,16 +37,19 @@ def width() -> int:
     return (os.get_terminal_size(sys.stdout.fileno()).columns if is_terminal(sys.stdout) else 0) or 100
 
 
-def write(pieces: Iterable[str]) -> None:
-    """Writes to standard output. A reader that stops early, as `head` does, is no fault."""
+def write(pieces: Iterable[str], stream: TextIO | None = None) -> bool:
+    """Writes to standard output. A reader that has stopped, as `head` does, is no fault, and gives false."""
+    stream = stream or sys.stdout
     try:
-        if sys.stdout is not None:
-            sys.stdout.writelines(pieces)
-            sys.stdout.flush()
+        if stream is not None:
+            stream.writelines(pieces)
+            stream.flush()
     except OSError as fault:
-        discard_output()
+        discard_output(stream)
         if not isinstance(fault, BrokenPipeError):
             raise
+        return False
+    return True
 
 
 def say(lines: Iterable[Line | str]) -> None:
@@ -63,24 +66,26 @@ def complain(kind: str, message: str) -> None:
         click.echo(f"{_styled(kind, style, _has_colour(sys.stderr))}: {text}", err=True)
 
 
-def discard_output() -> None:
+def discard_output(stream: TextIO | None = None) -> None:
     """Python flushes standard output as it exits, and would complain again that it cannot."""
     with suppress(OSError), open(os.devnull, "w") as nowhere:  # noqa: PTH123
-        os.dup2(nowhere.fileno(), sys.stdout.fileno())
+        os.dup2(nowhere.fileno(), (stream or sys.stdout).fileno())
 
 
 @contextmanager
-def results_only() -> Iterator[None]:
-    """Sends what plugins and solvers print, even from C, to standard error."""
+def results_only() -> Iterator[TextIO]:
+    """Sends what plugins and solvers print, even from C, to standard error. Yields the way to the output."""
+    results = sys.stdout
     with ExitStack() as stack:
         if (real := sys.__stdout__) is not None and real is sys.stdout and sys.stderr is not None:
             real.flush()
             saved = os.dup(1)
             stack.callback(os.close, saved)
             stack.callback(os.dup2, saved, 1)
+            results = stack.enter_context(open(saved, "w", encoding=real.encoding, closefd=False))
             os.dup2(2, 1)
         stack.enter_context(redirect_stdout(sys.stderr))
-        yield
+        yield results
 
 
 def _has_colour(stream: TextIO | None) -> bool:

@@ -8,6 +8,7 @@ import unicodedata
 from pathlib import Path
 
 from lpdsl.core.errors import ModelError, did_you_mean
+from lpdsl.core.paths import located
 
 
 def shown_path(path: Path) -> str:
@@ -21,7 +22,7 @@ def shown_path(path: Path) -> str:
 def read_bytes(path: Path) -> bytes:
     """The file at exactly this path. Libraries get the bytes, since they would follow URLs and patterns."""
     try:
-        return path.read_bytes()
+        return located(path).read_bytes()
     except FileNotFoundError:
         raise ModelError(f"there is no file {shown_path(path)}", None, _advice(path)) from None
     except (OSError, ValueError) as error:

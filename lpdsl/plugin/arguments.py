@@ -19,6 +19,7 @@ import numpy as np
 from lpdsl.core.errors import ModelError, Span, did_you_mean, plural
 from lpdsl.core.index import Index
 from lpdsl.core.labels import show
+from lpdsl.core.paths import located
 from lpdsl.core.problem import Argument, Call, Problem
 from lpdsl.core.solution import Options
 from lpdsl.core.table import Table
@@ -209,7 +210,7 @@ def _fitted_to(value: Any, wanted: Any, folder: str) -> Any:
     if wanted is str and isinstance(value, datetime.date):  # The language reads "2027-02-15" as a date.
         return value.isoformat()
     if wanted is Path and isinstance(value, str | Path):
-        return Path(folder) / value
+        return located(Path(folder) / value)
     if wanted is Index and isinstance(value, Table | list):
         return value.index if isinstance(value, Table) else Index.of(value)
     if base in _LISTS:

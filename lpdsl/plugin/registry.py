@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 Kind: TypeAlias = Literal["builder", "transform", "method", "command"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
-_USAGE = {
+_USAGE: dict[Kind, str] = {
     "builder": "use block = {}(...)",
     "transform": "transform {}(...)",
     "method": "solve with {}(...)",
@@ -177,6 +177,19 @@ def register(
     if added.faults:
         raise ModelError(added.faults[0])
     return Registration(added)
+
+
+def registered() -> list[Offer]:
+    """What `register` has added for solving, which a worker process lacks."""
+    return [offer for plugin in _registered for kind in _USAGE for offer in plugin.offers(kind).values()]
+
+
+def adopt(offers: list[Offer]) -> None:
+    """Registers what another process had registered."""
+    for offer in offers:
+        if offer not in registered():
+            named: dict[str, Any] = {f"{offer.kind}s": {offer.name: offer.function}}
+            register(**named, package=offer.package)
 
 
 def _giving(named: object) -> Callable[[], object]:

@@ -52,13 +52,13 @@ def check_folder(folder: Path, problem: Problem, inputs: Sequence[Path]) -> None
         *(objective.name for objective in (problem.objective, *problem.later_objectives) if objective.name),
         *(constraint.name for constraint in problem.constraints if not constraint.hidden),
     ]
-    _check_replaceable(folder, _file_names(names), _written_before(folder), inputs)
+    _check_replaceable(folder, file_names(names), _written_before(folder), inputs)
 
 
 def write_folder(result: Result, folder: Path) -> None:
     """Writes the tables beside the old ones, and moves them into place only when all are complete."""
     sections = tables(result)
-    files = _file_names(section.name for section in sections)
+    files = file_names(section.name for section in sections)
     before = _written_before(folder)
     _check_replaceable(folder, files, before, result.inputs)
     replaced = {*files, _SUMMARY_FILE}
@@ -76,7 +76,7 @@ def write_folder(result: Result, folder: Path) -> None:
             listed[file] = _Written(_checksum(staged / file), result.name)
         rows = [("item", "value"), _FORMAT, *summary_rows(result)]
         rows += [(f"{_LISTED}{file}", " ".join(written)) for file, written in listed.items()]
-        _write_text(staged / _SUMMARY_FILE, (",".join(map(_cell, row)) + "\n" for row in rows))
+        _write_text(staged / _SUMMARY_FILE, (",".join(map(cell_text, row)) + "\n" for row in rows))
         with deferring_interrupt():
             if home == folder:
                 _exchange(folder, staged, [*files, *stale, _SUMMARY_FILE], Path(temporary))
@@ -108,7 +108,7 @@ def _checksum(path: Path) -> str:
     return f"crc32:{zlib.crc32(path.read_bytes()):08x}"
 
 
-def _file_names(names: Iterable[str]) -> list[str]:
+def file_names(names: Iterable[str]) -> list[str]:
     namer = Namer(200, "utf-8", _DEVICES)
     return [f"{namer(name)}.csv" for name in names]
 
@@ -152,10 +152,10 @@ def _write_text(path: Path, pieces: Iterable[str]) -> None:
 
 def _lines(section: Section) -> Iterator[str]:
     headings = [*section.headings, *section.fields]
-    yield ",".join(_cell(heading) for heading in headings) + "\n"
+    yield ",".join(cell_text(heading) for heading in headings) + "\n"
     template = ",".join(["{}"] * len(headings)) + "\n"
     for chunk in section.chunks(_CHUNK):
-        keys = [column.tolist() for column in chunk.spelled(_cell)]
+        keys = [column.tolist() for column in chunk.spelled(cell_text)]
         yield "".join(map(template.format, *keys, *map(_cells, chunk.fields.values())))
 
 
@@ -163,10 +163,10 @@ def _cells(cells: Array) -> list[Any]:
     """Values that `format` spells as CSV."""
     if cells.dtype.kind in "iuf" and not np.isnan(cells).any():
         return list(cells.tolist())
-    return list(map(_cell, cells.tolist()))
+    return list(map(cell_text, cells.tolist()))
 
 
-def _cell(value: Any) -> str:
+def cell_text(value: Any) -> str:
     if value is None or value != value:
         return ""
     if isinstance(value, bool):

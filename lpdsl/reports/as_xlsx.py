@@ -5,7 +5,8 @@ from __future__ import annotations
 import datetime
 import math
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -32,17 +33,58 @@ _MOST_STREAMED_SHEETS = 200
 
 
 def write_workbook(result: Result, path: Path) -> None:
-    namer = Namer(_NAME_BYTES, "utf-16-le", ["history"])
+    namer = _sheet_namer()
     parts = [(namer(s.name), part) for s in tables(result) for part in s.chunks(SHEET_ROWS)]
     renamed = [(f"sheet {sheet}", part.name) for sheet, part in parts if sheet != part.name]
-    with tempfile.TemporaryDirectory() as scratch:
-        streamed = len(parts) <= _MOST_STREAMED_SHEETS
-        book = _Book(path, {"constant_memory": streamed, "tmpdir": scratch, "use_zip64": True})
+    with _opened(path, len(parts) <= _MOST_STREAMED_SHEETS) as book:
         items, values = np.array([*summary_rows(result), *renamed], object).T
         book.add(SUMMARY, {"item": items, "value": values})
         for sheet, part in parts:
             book.add(sheet, part.columns())
+
+
+@contextmanager
+def streamed_workbook(path: Path) -> Iterator[Callable[[str | None], Callable[[Iterable[list[Any]]], None]]]:
+    """Yields a function that begins a table (`None` is the summary) and gives one that takes its rows.
+
+    A table's first row is its headings.
+    """
+    namer = _sheet_namer()
+    with _opened(path, True) as book:
+        yield lambda name: _Growing(book, name, namer).extend
+
+
+def _sheet_namer() -> Namer:
+    return Namer(_NAME_BYTES, "utf-16-le", ["history"])
+
+
+@contextmanager
+def _opened(path: Path, streamed: bool) -> Iterator[_Book]:
+    with tempfile.TemporaryDirectory() as scratch:
+        book = _Book(path, {"constant_memory": streamed, "tmpdir": scratch, "use_zip64": True})
+        yield book
         book.close()
+
+
+class _Growing:
+    def __init__(self, book: _Book, name: str | None, namer: Namer) -> None:
+        self._book, self._name, self._namer = book, name, namer
+        self._headings: dict[str, Array] = {}
+
+    def extend(self, rows: Iterable[list[Any]]) -> None:
+        for row in rows:
+            if not self._headings:
+                self._headings = dict.fromkeys(row, np.array([None]))
+                self._begin(SUMMARY if self._name is None else self._namer(self._name))
+                continue
+            if self._height == SHEET_ROWS:
+                self._begin(self._namer(self._name or SUMMARY))
+            self._height += 1
+            for (at, write), value in zip(self._writers, row, strict=True):
+                write(self._height, at, value)
+
+    def _begin(self, sheet: str) -> None:
+        self._writers, self._height = self._book.begin(sheet, self._headings), 0
 
 
 class _Book:
@@ -53,13 +95,19 @@ class _Book:
         # In a cell formatted as text, `007` and `=1+1` stay so even after the user edits it.
         self._text = self._book.add_format({"num_format": "@"})
 
-    def add(self, name: str, columns: dict[str, Array]) -> None:
+    def begin(
+        self, name: str, columns: dict[str, Array]
+    ) -> list[tuple[int, Callable[[int, int, Any], None]]]:
+        """A sheet with headings, and for each column a function that writes cells such as these."""
         sheet = self._book.add_worksheet(name)
         sheet.freeze_panes(1, 0)
         for at, (heading, cells) in enumerate(columns.items()):
             sheet.set_column(at, at, _width(heading, cells))
             sheet.write_string(0, at, heading, self._bold)
-        writers = list(enumerate(self._writer(sheet, cells) for cells in columns.values()))
+        return list(enumerate(self._writer(sheet, cells) for cells in columns.values()))
+
+    def add(self, name: str, columns: dict[str, Array]) -> None:
+        writers = self.begin(name, columns)
         for row, values in enumerate(zip(*(cells.tolist() for cells in columns.values()), strict=True), 1):
             for at, write in writers:
                 write(row, at, values[at])

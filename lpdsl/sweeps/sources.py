@@ -16,6 +16,8 @@ from lpdsl.data import read_text
 from lpdsl.files import file_format
 from lpdsl.sweeps.scenarios import Inputs
 
+_CALLS = {"use": "builder", "transform": "transform", "solve": "method"}
+
 
 class Source:
     """A function from data, as keywords, to any model that `lpdsl.solve` takes."""
@@ -58,8 +60,11 @@ class TextSource(Source):
         return Model(self.model, self.data, name=str(self.path), folder=self.path.parent, is_file=True)
 
     @property
-    def builders(self) -> list[str]:
-        return [s.body.value for s in self._parsed.statements if s.kind == "use" and s.body]
+    def plugins(self) -> list[tuple[Any, str]]:
+        """The kind and name of each builder, transform and method that the model calls."""
+        return [
+            (_CALLS[s.kind], s.body.value) for s in self._parsed.statements if s.kind in _CALLS and s.body
+        ]
 
     @property
     def inputs(self) -> Inputs:

@@ -1,0 +1,24 @@
+"""Where a file that a model names really is. A worker on another machine has only copies."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+
+_locate: ContextVar[Callable[[Path], Path] | None] = ContextVar("locate", default=None)
+
+
+def located(path: Path) -> Path:
+    locate = _locate.get()
+    return path if locate is None else locate(path)
+
+
+@contextmanager
+def redirected(locate: Callable[[Path], Path]) -> Iterator[None]:
+    token = _locate.set(locate)
+    try:
+        yield
+    finally:
+        _locate.reset(token)

@@ -1,0 +1,116 @@
+"""The tables of a finished sweep, written from its journal one scenario at a time."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import ExitStack
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+from lpdsl.core.labels import as_date
+from lpdsl.files.atomic import replacing
+from lpdsl.reports.as_csv import cell_text, file_names
+from lpdsl.reports.output import check_writable, same_file
+from lpdsl.reports.sheets import SUMMARY
+from lpdsl.sweeps.journal import PREVIOUS, Entry
+from lpdsl.sweeps.summary import Headings, Row, unused
+
+#: Reads the journal from its start, each time it is called.
+Entries: TypeAlias = Callable[[], Iterable[Entry]]
+#: Takes more rows of one table.
+Sink: TypeAlias = Callable[[Iterable[list[Any]]], None]
+
+
+def _rows(entries: Entries) -> Iterator[Row]:
+    return (Row(**entry.record["row"]) for entry in entries())
+
+
+def _fill(entries: Entries, open_tables: Callable[[list[str]], list[Sink]]) -> None:
+    """The summary, and a table for each declaration with the scenario as its first column."""
+    layouts: dict[tuple[str, str], tuple[list[str], dict[str, None]]] = {}
+    for entry in entries():
+        for table in entry.record["tables"]:
+            fields = layouts.setdefault((table["kind"], table["name"]), (table["keys"], {}))[1]
+            fields.update(dict.fromkeys(table["fields"]))
+    summary, *sinks = open_tables([name for _, name in layouts])
+    summary(_summary(entries))
+    for sink, (keys, fields) in zip(sinks, layouts.values(), strict=True):
+        sink([[unused("scenario", keys), *keys, *fields]])
+    for entry in entries():
+        stored = json.loads(entry.text)
+        for sink, ((kind, name), (_, fields)) in zip(sinks, layouts.items(), strict=True):
+            members = stored[kind].get(name, ())
+            sink([stored["scenario"], *member["index"], *map(member.get, fields)] for member in members)
+
+
+def _summary(entries: Entries) -> Iterator[list[Any]]:
+    headings = Headings(_rows(entries))
+    return chain([headings.names], map(headings.cells, _rows(entries)))
+
+
+def _csv(stack: ExitStack, path: Path, inputs: Collection[Path]) -> Sink:
+    check_writable(path, inputs)
+    temporary = stack.enter_context(replacing(path))
+    stack.callback(_mark_accents, temporary)
+    file: IO[str] = stack.enter_context(
+        temporary.open("w", encoding="utf-8", errors="backslashreplace", newline="")
+    )
+    return lambda rows: file.writelines(",".join(map(cell_text, row)) + "\n" for row in rows)
+
+
+def _mark_accents(path: Path) -> None:
+    """Excel needs a byte-order mark to read accents. A file without any is spared it."""
+    with path.open("rb") as file:
+        if all(block.isascii() for block in iter(lambda: file.read(1 << 20), b"")):
+            return
+    with replacing(path) as marked, marked.open("wb") as target, path.open("rb") as file:
+        target.write("\ufeff".encode())
+        target.writelines(file)
+
+
+def _write_summary(entries: Entries, path: Path, inputs: Collection[Path]) -> None:
+    with ExitStack() as stack:
+        _csv(stack, path, inputs)(_summary(entries))
+
+
+def _write_folder(entries: Entries, folder: Path, inputs: Collection[Path]) -> None:
+    with ExitStack() as stack:
+        _fill(entries, lambda names: [_csv(stack, folder / file, inputs) for file in _files(names)])
+
+
+def _files(names: Iterable[str]) -> list[str]:
+    return [f"{SUMMARY}.csv", *file_names(names)]
+
+
+def set_aside(folder: Path, names: Iterable[str], inputs: Collection[Path]) -> None:
+    """Renames the tables of an earlier sweep, which would pass for part of this one."""
+    for path in (folder / file for file in _files(sorted(names))):
+        if path.is_file() and not any(same_file(path, other) for other in inputs):
+            path.replace(path.with_name(path.name + PREVIOUS))
+
+
+def _write_workbook(entries: Entries, path: Path, inputs: Collection[Path]) -> None:
+    from lpdsl.reports.as_xlsx import streamed_workbook
+
+    def dated(sink: Sink) -> Sink:
+        return lambda rows: sink([(type(c) is str and as_date(c)) or c for c in row] for row in rows)
+
+    with replacing(path) as temporary, streamed_workbook(temporary) as open_sheet:
+        _fill(entries, lambda names: [dated(open_sheet(name)) for name in (None, *names)])
+
+
+def _write_json(entries: Entries, path: Path, inputs: Collection[Path]) -> None:
+    with replacing(path) as temporary, temporary.open("w", encoding="ascii") as file:
+        file.write("[")
+        file.writelines(f"{',' * bool(number)}\n{entry.text}" for number, entry in enumerate(entries()))
+        file.write("\n]\n")
+
+
+WRITERS: dict[str, Callable[[Entries, Path, Collection[Path]], None]] = {
+    "folder": _write_folder,
+    ".csv": _write_summary,
+    ".xlsx": _write_workbook,
+    ".json": _write_json,
+}

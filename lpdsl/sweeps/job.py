@@ -1,0 +1,159 @@
+"""The work of a sweep, which is the same in this process and in any worker."""
+
+from __future__ import annotations
+
+import dataclasses
+import threading
+import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from lpdsl import api
+from lpdsl.core.errors import ModelError, ModelWarning
+from lpdsl.core.solution import Options
+from lpdsl.plugin.faults import describe, raised_at
+from lpdsl.reports.result import Result
+from lpdsl.sweeps.files import Disk, NotHere
+from lpdsl.sweeps.results import ScenarioResult
+from lpdsl.sweeps.scenarios import Scenario
+from lpdsl.sweeps.sources import Source
+from lpdsl.sweeps.summary import Row
+
+#: A batch that runs longer hands back what it has, so that a kill loses little and work stays spread.
+_BATCH_SECONDS = 0.5
+#: Explaining an infeasible scenario may take this many times as long as solving it, and two seconds anyway.
+_EXPLAINING_SHARE, _EXPLAINING_SECONDS = 5, 2.0
+
+
+class Job(NamedTuple):
+    source: Source
+    plan: api.Plan
+    #: The arguments of `api.make_options`.
+    limits: tuple[Any, ...]
+    sensitivity: bool = False
+    warm: bool = True
+    #: What each outcome carries, of "result", "text" (its JSON) and "record" (what a journal adds to that).
+    wanted: frozenset[str] = frozenset()
+    #: Every name that some scenario sets, if that is known.
+    varied: frozenset[str] | None = None
+    #: Whether a fault that is no `ModelError` ends the sweep, with its traceback.
+    debug: bool = False
+
+
+class Outcome(NamedTuple):
+    number: int
+    label: int | str
+    #: Left out where there is a result, which can give it.
+    row: Row | None = None
+    result: ScenarioResult | None = None
+    text: str | None = None
+    record: dict[str, Any] | None = None
+    error: ModelError | None = None
+
+
+class Reply(NamedTuple):
+    """The outcomes of the first scenarios of a batch."""
+
+    outcomes: list[Outcome]
+    #: What a further scenario is likely to take.
+    seconds_each: float
+    warnings: list[ModelWarning]
+    #: A file that the next scenario needs, and that this worker lacks.
+    lacking: str | None = None
+    #: A fault of the model itself, which no scenario can mend.
+    fatal: ModelError | None = None
+
+
+class Runner:
+    """Solves one scenario after another, each from what the last one left."""
+
+    def __init__(self, job: Job, disk: Disk | None = None) -> None:
+        self.job = job
+        self.disk = disk or Disk()
+        self.interrupted = threading.Event()
+        self._options = dataclasses.replace(api.make_options(*job.limits), interrupted=self.interrupted)
+        self._memory: dict[Any, Any] = {}
+        self._warnings: list[ModelWarning] = []
+        self._warned: tuple[ModelWarning, ...] = ()
+
+    def run(self, batch: Sequence[Scenario]) -> Reply:
+        outcomes: list[Outcome] = []
+        lacking = fatal = None
+        started = time.perf_counter()
+        for scenario in batch:
+            try:
+                outcome = self._outcome(scenario)
+            except NotHere as missing:
+                lacking = missing.args[0]
+                self._memory.clear()
+                break
+            if self.interrupted.is_set():
+                break
+            if (
+                outcome.error
+                and self.job.varied is not None
+                and self.job.source.fails_whatever(self.job.varied)
+            ):
+                fatal = outcome.error
+                break
+            outcomes.append(outcome)
+            if time.perf_counter() - started > _BATCH_SECONDS:
+                break
+        warnings, self._warnings = self._warnings, []
+        each = (time.perf_counter() - started) / max(1, len(outcomes))
+        return Reply(outcomes, each, warnings, lacking, fatal)
+
+    def _outcome(self, scenario: Scenario) -> Outcome:
+        try:
+            return self._solved(scenario)
+        except ModelError as fault:
+            error = fault
+        except MemoryError:
+            error = ModelError("out of memory")
+        except Exception as fault:
+            if self.job.debug:
+                raise
+            error = ModelError(f"unexpected {describe(fault)}", None, raised_at(fault))
+        self._memory.clear()
+        return failure(self.job, scenario, error)
+
+    def _solved(self, scenario: Scenario) -> Outcome:
+        job, started = self.job, time.perf_counter()
+        problem = job.source.compile(scenario.changes)
+        opened = api.Opened(problem, time.perf_counter() - started)
+        if problem.warnings != self._warned:
+            self._warnings += problem.warnings
+            self._warned = problem.warnings
+        files = self.disk.digests(api.input_files(opened, job.plan)) if "record" in job.wanted else {}
+        options = dataclasses.replace(self._options, memory=self._memory if job.warm else None)
+        result = api.run(opened, job.plan, options)
+        if job.sensitivity:
+            result.add_ranges()
+        if result.status in ("infeasible", "unbounded"):
+            _hurry_diagnosis(result, options)
+        return _packed(job, scenario, ScenarioResult(result, scenario.label, scenario.shown()), files)
+
+
+def _hurry_diagnosis(result: Result, options: Options) -> None:
+    from lpdsl.reports.diagnosis import Diagnosis
+
+    seconds = min(options.time_limit, max(_EXPLAINING_SECONDS, _EXPLAINING_SHARE * result.seconds["solve"]))
+    hurried = dataclasses.replace(options, time_limit=seconds, memory=None)
+    result._diagnosis = Diagnosis(result.problem, result.status, hurried)
+
+
+def failure(job: Job, scenario: Scenario, error: ModelError) -> Outcome:
+    return _packed(
+        job, scenario, ScenarioResult.failed(job.source.name, scenario.label, scenario.shown(), error), {}
+    )
+
+
+def _packed(job: Job, scenario: Scenario, result: ScenarioResult, files: dict[str, str | None]) -> Outcome:
+    if "result" in job.wanted:
+        return Outcome(scenario.number, scenario.label, result=result, error=result.error)
+    from lpdsl.sweeps.records import record_of, text_of
+
+    row = result.row()
+    text = text_of(result, row) if "text" in job.wanted else None
+    record = record_of(result, row, files) if "record" in job.wanted else None
+    return Outcome(scenario.number, scenario.label, row, None, text, record, result.error)

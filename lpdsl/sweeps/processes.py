@@ -1,0 +1,96 @@
+"""Worker processes. Loky starts them without running `__main__` again, and sends them its functions."""
+
+from __future__ import annotations
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import suppress
+
+from loky import ProcessPoolExecutor
+
+from lpdsl.sweeps.job import Job, Reply, Runner
+from lpdsl.sweeps.parcels import job_of, packed, parcel_of, unpacked
+from lpdsl.sweeps.scenarios import Scenario
+
+#: Each worker has a core, so its libraries should not ask for more.
+_ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
+_FAILED_STARTS = 3
+
+
+def start_workers(job: Job, count: int) -> list[Worker]:
+    parcel = parcel_of(job)
+    return [Worker(parcel) for _ in range(count)]
+
+
+class Worker:
+    """One process with an executor to itself, so that its death costs the others nothing."""
+
+    def __init__(self, parcel: bytes) -> None:
+        self._parcel = parcel
+        self._failed_starts = 0
+        self.has_served = False
+        self._start()
+
+    def _start(self) -> None:
+        threads = {name: os.environ.get(name, "1") for name in _ONE_THREAD}
+        self._executor = ProcessPoolExecutor(1, env=threads)
+        self._last: Future[Reply] = self._executor.submit(_begin, self._parcel, os.getpid())
+        self._ready = False
+
+    def is_ready(self) -> bool:
+        """Whether the process has the job. One that has died is replaced."""
+        if self._last.done():
+            fault = self._last.exception()
+            if isinstance(fault, BrokenExecutor) and self._failed_starts < _FAILED_STARTS:
+                self._failed_starts += not self._ready
+                self.stop()
+                self._start()
+            elif fault is not None and not self._ready:
+                raise fault
+            else:
+                self._ready, self._failed_starts = True, 0
+        return self._ready
+
+    def is_free(self) -> bool:
+        return self._ready and self._last.done() and self._last.exception() is None
+
+    def submit(self, batch: Sequence[Scenario]) -> Future[Reply]:
+        self.has_served = True
+        try:
+            self._last = self._executor.submit(_run, packed(batch))
+        except BrokenExecutor as fault:
+            self._last = Future()
+            self._last.set_exception(fault)
+        return self._last
+
+    def stop(self) -> None:
+        self._executor.shutdown(kill_workers=True)
+
+
+_runner: Runner
+
+
+def _begin(parcel: bytes, parent: int) -> None:
+    global _runner
+    # Ctrl-C reaches every process of a terminal. The sweep decides what becomes of its workers.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    with suppress(OSError):
+        os.dup2(2, 1)
+    if os.name == "posix":
+        threading.Thread(target=_exit_without, args=(parent,), daemon=True).start()
+    _runner = Runner(job_of(parcel))
+
+
+def _exit_without(parent: int) -> None:
+    """A sweep that is killed must leave no worker solving."""
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(1)
+
+
+def _run(batch: bytes) -> Reply:
+    return _runner.run(unpacked(batch))

@@ -1,0 +1,124 @@
+"""A scenario's result as JSON, with what it takes to make the result again from that."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from lpdsl.core.arrays import Array
+from lpdsl.core.errors import ModelError
+from lpdsl.core.index import Factor, Index
+from lpdsl.core.labels import Words
+from lpdsl.reports.as_json import pieces
+from lpdsl.reports.diagnosis import Diagnosis, Finding, Member
+from lpdsl.reports.sections import Section
+from lpdsl.sweeps.results import ScenarioResult
+from lpdsl.sweeps.summary import SOLVED, Row
+
+_FIGURES = ("status", "objective", "bound", "gap", "violation", "iterations", "seconds")
+_TRAITS = ("name", "objective_name", "maximize", "has_ranges")
+
+
+def text_of(result: ScenarioResult, row: Row) -> str:
+    """The object of `lpdsl solve --json`, with the scenario."""
+    first: dict[str, Any] = {"scenario": row.scenario, "data": row.data}
+    if row.reason:
+        first["reason"] = row.reason
+    if result.error is not None:
+        first["error"] = str(result.error)
+    return "".join(pieces(result, **first))
+
+
+def record_of(result: ScenarioResult, row: Row, files: Mapping[str, str | None]) -> dict[str, Any]:
+    scalars = {name: None if v != v or v in (np.inf, -np.inf) else v for name, v in row.scalars.items()}
+    return {
+        "files": files,
+        "row": row._replace(scalars=scalars)._asdict(),
+        "model": {name: getattr(result, name) for name in _TRAITS},
+        "tables": [_layout(section) for section in result.sections() if not section.loose],
+        "explanation": result.diagnosis.lines(),
+    }
+
+
+def _layout(section: Section) -> dict[str, Any]:
+    keys = section.keys
+    layout = {
+        "name": section.name,
+        "kind": section.kind,
+        "keys": section.headings,
+        "fields": [*section.fields],
+    }
+    # The members alone would not tell the axes of a product, nor the keys whose zeros are left out.
+    if len(keys.factors) > 1 or section.positions is not None:
+        layout["sets"] = [[keys.words.decode(codes).tolist() for codes in f.columns] for f in keys.factors]
+    return layout
+
+
+def result_of(record: Mapping[str, Any], text: str) -> ScenarioResult:
+    stored = json.loads(text)
+    result = ScenarioResult.blank("", stored["scenario"], stored["data"])
+    vars(result).update({name: stored[name] for name in _FIGURES}, **record["model"])
+    result.notes, result.has_solution = tuple(stored["notes"]), stored["status"] in SOLVED
+    result.inputs = tuple(record["files"])
+    if "error" in stored:
+        result.error = ModelError(stored["reason"])
+    words = Words()
+    layouts = {(layout["kind"], layout["name"]): layout for layout in record["tables"]}
+    for kind in ("variables", "constraints", "outputs"):
+        for name, members in stored[kind].items():
+            layout = layouts.get((kind, name)) or _scalar_layout(members[0])
+            keys, positions = _keys(layout, members, words)
+            fields = {field: _cells([member[field] for member in members]) for field in layout["fields"]}
+            result._contents[kind, name] = Section(name, kind, keys, fields, positions)
+    result._diagnosis = _diagnosis(stored, record["explanation"])
+    return result
+
+
+def _scalar_layout(member: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        "keys": [],
+        "fields": [name for name, cell in member.items() if name != "index" and cell is not None],
+    }
+
+
+def _keys(layout: Mapping[str, Any], members: Sequence[Any], words: Words) -> tuple[Index, Array | None]:
+    names = layout["keys"]
+    if not names:
+        return Index.scalar().take(np.arange(len(members))), None
+    codes = [
+        words.encode([_label(member["index"][part]) for member in members]) for part in range(len(names))
+    ]
+    if "sets" not in layout:
+        return Index([Factor(codes)], words, names), None
+    factors = [
+        Factor([words.encode(map(_label, labels)) for labels in columns]) for columns in layout["sets"]
+    ]
+    keys = Index(factors, words, names)
+    return keys, None if keys.size == len(members) else keys.find(codes)
+
+
+def _label(label: Any) -> Any:
+    return tuple(map(_label, label)) if isinstance(label, list) else label
+
+
+def _cells(cells: list[Any]) -> Array:
+    kinds = set(map(type, cells))
+    if kinds <= {float, type(None)}:
+        return np.array(cells, np.float64)
+    return np.array(cells, None if kinds in ({int}, {bool}) else object)
+
+
+def _diagnosis(stored: Mapping[str, Any], lines: list[str]) -> Diagnosis:
+    diagnosis = Diagnosis(None, stored["status"], None)
+    for place, name in enumerate(("conflict", "relaxation", "runaway")):
+        members = [
+            Member(m["name"], tuple(m["index"]), m["kind"], m["line"], m.get("amount"))
+            for m in stored.get(name, ())
+        ]
+        setattr(
+            diagnosis, f"_{name}", Finding(members, [] if place else lines, stored.get("irreducible", False))
+        )
+    return diagnosis

@@ -1,0 +1,160 @@
+"""What `sweep` returns: a result for each scenario."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+
+from lpdsl.core.errors import ModelError
+from lpdsl.core.labels import show
+from lpdsl.core.problem import Problem
+from lpdsl.core.solution import Solution
+from lpdsl.core.values import series
+from lpdsl.reports.result import Result
+from lpdsl.reports.sections import Kind, Section
+from lpdsl.sweeps.summary import ERROR, Row, Summary, columns_of, unused
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+
+_NAMED_MEMBERS = 4
+
+
+class ScenarioResult(Result):
+    """The tables of a result, without its problem. A scenario that is at fault has the status "error"."""
+
+    status: Any
+
+    def __init__(self, result: Result, scenario: int | str, data: Mapping[str, Any]) -> None:
+        self.__dict__.update(result.__getstate__())
+        # A copy of a diagnosis has its findings and has let go of the problem.
+        self._diagnosis = copy.copy(self._diagnosis)
+        #: The scenario's name or, where it has none, its place from 1.
+        self.scenario = scenario
+        #: The numbers, labels and file names that the scenario sets.
+        self.data = data
+        self.error: ModelError | None = None
+
+    @classmethod
+    def blank(cls, name: str, scenario: int | str, data: Mapping[str, Any]) -> ScenarioResult:
+        return cls(Result(Problem.from_arrays([]).replace(name=name), Solution("unknown")), scenario, data)
+
+    @classmethod
+    def failed(
+        cls, name: str, scenario: int | str, data: Mapping[str, Any], error: ModelError
+    ) -> ScenarioResult:
+        result = cls.blank(name, scenario, data)
+        # A copy has no traceback, which would keep the scenario's data alive.
+        result.status, result.error = ERROR, copy.copy(error)
+        return result
+
+    @property
+    def reason(self) -> str:
+        """On one line, why the status is not "optimal"."""
+        if self.error is not None:
+            place = f" ({self.error.file}:{self.error.line})" if self.error.span else ""
+            return " ".join("; ".join([self.error.message + place, *self.error.notes]).split())
+        if self.status in ("infeasible", "unbounded"):
+            kind, members = next(iter(self.diagnosis.tables().items()))
+            members = sorted(members, key=lambda member: member.kind != "constraint")
+            names = [
+                str(m) if m.kind in ("constraint", "variable") else f"{m} ({m.kind})"
+                for m in members[:_NAMED_MEMBERS]
+            ]
+            if len(members) > len(names):
+                names.append(f"and {len(members) - len(names):,} more")
+            return f"{kind}: {', '.join(names)}" if names else " ".join(self.explain().split())
+        return "" if self.status == "optimal" else " ".join(self.notes)
+
+    def row(self) -> Row:
+        scalars = {
+            section.name: section.values()[()]
+            for section in self.sections("variables", "outputs")
+            if not section.keys.width and section.keys.size and section.name != self.objective_name
+        }
+        return Row(self.scenario, self.data, self.status, self.objective, self.gap, scalars, self.reason)
+
+    def _named(self, name: str, kinds: Sequence[Kind], noun: str) -> Section:
+        if self.error is not None:
+            message = f"there is no solution to read `{name}` from: scenario {show(self.scenario)} failed"
+            raise ModelError(message, None, self.reason)
+        return super()._named(name, kinds, noun)
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()[:-1]}, scenario={self.scenario!r})"
+
+    def __str__(self) -> str:
+        return super().__str__() if self.error is None else f"error: {self.error}"
+
+
+class Results(Sequence[ScenarioResult]):
+    """In the scenarios' order. `results["peak"]` finds one by name, and `print` shows the summary."""
+
+    def __init__(self, results: Sequence[ScenarioResult], labels: Sequence[int | str]) -> None:
+        self._results = results
+        self._labels = labels
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    def __iter__(self) -> Iterator[ScenarioResult]:
+        return iter(self._results)
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {str(label): place for place, label in enumerate(self._labels)}
+
+    @overload
+    def __getitem__(self, which: int | str) -> ScenarioResult: ...
+    @overload
+    def __getitem__(self, which: slice) -> Results: ...
+    def __getitem__(self, which: int | str | slice) -> ScenarioResult | Results:
+        if isinstance(which, slice):
+            return Results(self._results[which], self._labels[which])
+        return self._results[self._places[which] if isinstance(which, str) else which]
+
+    def to_polars(self, name: str | None = None) -> pl.DataFrame:
+        """A row for each scenario; or, for a name, its table in every scenario that has a solution."""
+        import polars as pl
+
+        return pl.DataFrame([series(heading, cells) for heading, cells in self._columns(name).items()])
+
+    def to_pandas(self, name: str | None = None) -> pd.DataFrame:
+        """As `to_polars`."""
+        import pandas as pd
+
+        return pd.DataFrame(self._columns(name)).infer_objects()
+
+    def _columns(self, name: str | None) -> dict[str, Any]:
+        if name is None:
+            return columns_of([result.row() for result in self])
+        return _stacked((result.scenario, result.table(name)) for result in self if result.has_solution)
+
+    def __repr__(self) -> str:
+        return f"Results({len(self):,} scenario{'s' * (len(self) != 1)})"
+
+    def __str__(self) -> str:
+        summary = Summary()
+        for result in self:
+            summary.add(result.row())
+        return "\n".join(line.text for line in summary.lines())
+
+
+def _stacked(tables: Iterable[tuple[int | str, Section]]) -> dict[str, Any]:
+    parts = []
+    for label, section in tables:
+        columns = section.columns()
+        labels = np.full(section.height, label, object)
+        parts.append({unused("scenario", columns): labels} | columns)
+    heights = [len(next(iter(part.values()))) for part in parts]
+    return {
+        heading: np.concatenate(
+            [part.get(heading, np.full(height, np.nan)) for part, height in zip(parts, heights, strict=True)]
+        )
+        for heading in dict.fromkeys(heading for part in parts for heading in part)
+    }

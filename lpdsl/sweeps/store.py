@@ -1,0 +1,186 @@
+"""`--output`: the journal, which results are reused, and the tables that are written from it at the end."""
+
+from __future__ import annotations
+
+import os
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, overload
+
+from lpdsl.core.errors import ModelError, plural
+from lpdsl.reports.output import check_writable
+from lpdsl.sweeps import exports, fingerprint
+from lpdsl.sweeps.files import Disk
+from lpdsl.sweeps.job import Job, Outcome
+from lpdsl.sweeps.journal import PREVIOUS, Entry, Journal, Lines, entry_of, line_of
+from lpdsl.sweeps.records import result_of
+from lpdsl.sweeps.results import ScenarioResult
+from lpdsl.sweeps.scenarios import Scenario, Scenarios
+from lpdsl.sweeps.summary import ERROR, Row
+
+_JOURNAL = "results.jsonl"
+_ENDINGS = (".jsonl", ".ndjson")
+
+
+class Store:
+    def __init__(self, where: str | os.PathLike[str], job: Job, scenarios: Scenarios) -> None:
+        self.path = Path(where).expanduser()
+        self._kind = _kind_of(where)
+        self._inputs = {path for path in (job.source.path, scenarios.path) if path}
+        self._job = fingerprint.of_job(job)
+        self._scenarios = scenarios
+        #: The places of earlier results that still hold, by their scenarios' fingerprints.
+        self._earlier: dict[str, int] = {}
+        self._awaited: dict[int, str] = {}
+        self._places: dict[int, int] = {}
+        self._tables: set[str] = set()
+        self.notes: list[str] = []
+
+    def open(self) -> None:
+        path = self.path
+        check_writable(path, self._inputs, self._kind == "folder")
+        if self._kind == "folder":
+            journal = path / _JOURNAL
+            if path.is_dir() and not journal.exists() and any(path.iterdir()):
+                message = f"cannot write {path}: the folder holds files that no sweep wrote"
+                raise ModelError(message, None, "name a new or empty folder")
+        else:
+            journal = path if self._kind in _ENDINGS else path.with_name(f"{path.name}.jsonl")
+        check_writable(journal, self._inputs)
+        with self._writing():
+            self._journal = Journal(journal)
+            try:
+                self._sift()
+            except BaseException:
+                self._journal.file.close()
+                raise
+
+    def _sift(self) -> None:
+        """Keeps the results that this sweep would give again. Faults are tried anew, as they cost little."""
+        listed = self._scenarios.total is not None
+        wanted = set(map(fingerprint.of_scenario, self._scenarios.items)) if listed else None
+        disk, stale = Disk(), 0
+        for place, record in self._journal.records():
+            if record is None or record["row"]["status"] == ERROR:
+                continue
+            self._tables.update(table["name"] for table in record["tables"])
+            files, scenario = record["files"], record["scenario"]
+            if (
+                record["job"] == self._job
+                and (wanted is None or scenario in wanted)
+                and disk.digests(files) == files
+            ):
+                self._earlier[scenario] = place
+                self._protect(files)
+            else:
+                stale += 1
+        self._earlier = dict(zip(self._earlier, self._keep(list(self._earlier.values()), stale), strict=True))
+        if self._earlier and wanted is not None:
+            self.notes.append(
+                f"resuming: {len(self._earlier):,} of {plural(len(wanted), 'scenario')} are done"
+            )
+
+    def _keep(self, places: Sequence[int], stale: int) -> Sequence[int]:
+        if stale:
+            backup = f"{self._journal.path}{PREVIOUS}"
+            self.notes.append(
+                f"set aside {plural(stale, 'result')} of another model, data or options, in {backup}"
+            )
+            if self._kind == "folder":
+                exports.set_aside(self.path, self._tables, self._inputs)
+        return self._journal.keep(places, stale > 0)
+
+    def recall(self, scenario: Scenario) -> Outcome | None:
+        """An earlier run's outcome, without its text."""
+        mark = fingerprint.of_scenario(scenario)
+        if (place := self._earlier.pop(mark, None)) is None:
+            self._awaited[scenario.number] = mark
+            return None
+        self._places[scenario.number] = place
+        return Outcome(scenario.number, scenario.label, Row(**self.entry(scenario.number).record["row"]))
+
+    def save(self, outcomes: Iterable[Outcome]) -> None:
+        with self._writing():
+            for number, _, _, _, text, record, _ in outcomes:
+                assert text is not None and record is not None
+                marks = {"job": self._job, "scenario": self._awaited.pop(number)}
+                self._protect(record["files"])
+                self._places[number] = self._journal.append(line_of(marks | record, text))
+            self._journal.file.flush()
+
+    def _protect(self, files: Iterable[str]) -> None:
+        if new := set(map(Path, files)) - self._inputs:
+            self._inputs |= new
+            if self._kind != "folder":
+                check_writable(self.path, new)
+
+    def entry(self, number: int) -> Entry:
+        return entry_of(self._journal.read(self._places[number]))
+
+    def finish(self) -> None:
+        """Puts the journal in the scenarios' order, and writes the tables."""
+        with self._writing():
+            places = [self._places[number] for number in range(len(self._places))]
+            self._places = dict(enumerate(self._keep(places, len(self._earlier))))
+            if self._kind not in _ENDINGS:
+                exports.WRITERS[self._kind](lambda: map(self.entry, self._places), self.path, self._inputs)
+
+    def close(self) -> None:
+        with self._writing():
+            self._journal.file.close()
+            if not self._journal.path.stat().st_size:
+                self._journal.path.unlink()
+
+    def results(self) -> Sequence[ScenarioResult]:
+        if not self._places:
+            return []
+        lines = Lines(self._journal.path.open("rb"))
+        weakref.finalize(lines, lines.file.close)
+        return _Stored(lines, list(self._places.values()))
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as fault:
+            raise ModelError(f"cannot write {self.path}: {fault.strerror or fault}") from fault
+
+
+def _kind_of(where: str | os.PathLike[str]) -> str:
+    path = Path(where).expanduser()
+    suffix = path.suffix.lower()
+    if not os.fspath(where).endswith(("/", os.sep)):
+        if suffix in (*_ENDINGS, *exports.WRITERS):
+            return suffix
+        if suffix[1:2].isalpha() and not os.path.isdir(path):  # noqa: PTH112 (this one never raises)
+            hint = (
+                "a sweep writes .jsonl, .json, .xlsx, .csv (the summary) or a folder (a name with no ending)"
+            )
+            raise ModelError(f"cannot write results as `{path.suffix}`", None, hint)
+    return "folder"
+
+
+class _Stored(Sequence[ScenarioResult]):
+    """Reads each result when it is asked for. The open file outlives any later sweep to the same path."""
+
+    def __init__(self, lines: Lines, places: Sequence[int]) -> None:
+        self._lines = lines
+        self._places = places
+        self._last: tuple[int, ScenarioResult] | None = None
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    @overload
+    def __getitem__(self, which: int) -> ScenarioResult: ...
+    @overload
+    def __getitem__(self, which: slice) -> _Stored: ...
+    def __getitem__(self, which: Any) -> Any:
+        if isinstance(which, slice):
+            return _Stored(self._lines, self._places[which])
+        place = self._places[which]
+        if self._last is None or self._last[0] != place:
+            self._last = place, result_of(*entry_of(self._lines.read(place)))
+        return self._last[1]
