@@ -20,8 +20,8 @@ from lpdsl_plugins.classical.programs import (
     Bools,
     Floats,
     Ints,
-    require_linear,
     reduced_costs,
+    require_linear,
     sense_of,
     without_objective,
 )

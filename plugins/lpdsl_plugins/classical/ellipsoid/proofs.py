@@ -1,7 +1,7 @@
 """Turns where the ellipsoid ended into a proof.
 
-The ellipsoid speaks only of the cube that it started from. Each proof here holds everywhere, and each is a way
-of writing a vector as a non-negative combination of the rows' normals (Farkas's lemma).
+The ellipsoid speaks only of the cube that it started from. Each proof here holds everywhere, and each is a
+way of writing a vector as a non-negative combination of the rows' normals (Farkas's lemma).
 """
 
 from __future__ import annotations

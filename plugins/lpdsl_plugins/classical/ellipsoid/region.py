@@ -24,7 +24,7 @@ _CANCELLED = 1e-12
 
 
 class Region:
-    """Minimise `cost @ z` with `normals @ z <= limits`, where the variables are `units * (origin + basis @ z)`.
+    """Minimise `cost @ z` with `normals @ z <= limits`, where x is `units * (origin + basis @ z)`.
 
     `known` is the plain problem of all rows so far, and grows with what the separators give.
     """
@@ -90,7 +90,7 @@ class Region:
     def values(self, point: Floats) -> Floats:
         """The model's variables at a point. Those within rounding of a bound are put on it."""
         scaled = self._origin + self._basis @ point
-        values, noise = self._units * scaled, 1e-14 * self._units * float(np.linalg.norm(scaled))
+        values, noise = self._units * scaled, 10 * noise_at(scaled) * self._units
         for limit in (np.zeros(len(values)), self.known.lower, self.known.upper):
             values = np.where(np.abs(values - limit) <= noise, limit, values)
         return np.clip(values, self.known.lower, self.known.upper)
@@ -103,7 +103,7 @@ class Region:
         # The equalities make up the part of the cost that leads out of the flat.
         rest = sense_of(known) * known.objective.cost - prices[:width] - known.matrix.weighted(prices[width:])
         scaled = (rest * self._units) @ self._inverse
-        scaled[np.abs(scaled) <= 1e-14 * np.abs(scaled).max(initial=0)] = 0
+        scaled[np.abs(scaled) <= 10 * noise_at(known.objective.cost * self._units)] = 0
         prices[self._equal] += scaled / self._lengths[self._equal]
         duals = sense_of(known) * prices[width:] + 0.0
         return lpdsl.Solution("optimal", self.values(point), None, duals, reduced_costs(known, duals))

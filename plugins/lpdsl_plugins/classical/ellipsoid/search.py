@@ -12,7 +12,7 @@ import lpdsl
 from lpdsl_plugins.classical.ellipsoid import proofs
 from lpdsl_plugins.classical.ellipsoid.region import Region, noise_at
 from lpdsl_plugins.classical.ellipsoid.shape import Ellipsoid
-from lpdsl_plugins.classical.programs import Floats, why_stopped
+from lpdsl_plugins.classical.programs import Floats, sense_of, why_stopped
 
 #: Hadamard's bound on a vertex overflows a float, so the cube starts from the limits and grows on need.
 _CUBES = 7
@@ -28,7 +28,7 @@ class Search:
         self._options = options
         self._limit = limit
         self._iterations = 0
-        #: The best point that met every row, and the best solution that rounding has made of one.
+        #: The last cube's best point that met every row, and the best solution that passed the verifier.
         self._best: Floats | None = None
         self._fallback: lpdsl.Solution | None = None
 
@@ -44,6 +44,7 @@ class Search:
                     return solution
             if region.contradictory or (self._best is None and proofs.is_empty(region, half_side)):
                 return lpdsl.Solution("infeasible")
+            self._keep_best()
             if self._stopped():
                 break
             if self._best is not None and self._is_unbounded(self._best):
@@ -69,7 +70,7 @@ class Search:
             if (row := self._deepest(shape)) is not None:
                 room = float(region.limits[row] - region.normals[row] @ centre)
                 give = float(region.give[row]) + noise_at(centre)
-                left = shape.cut(region.normals[row], room - region.spans[row] - give, room + give)
+                left = shape.cut(region.normals[row], room - region.spans[row] - give, min(room + give, 0))
             elif value >= level:
                 left = shape.cut(region.cost, -math.inf, level - value)
             elif region.separate(centre):
@@ -107,10 +108,8 @@ class Search:
                 break
             if not region.separate(corner):
                 if solution.status == "optimal":
-                    added = region.known.row_count - len(solution.duals if solution.duals is not None else ())
-                    solution.duals = None if solution.duals is None else np.pad(solution.duals, (0, added))
                     return solution
-                self._fallback = solution
+                self._keep(solution)
                 break
             if self._options.should_stop():
                 break
@@ -136,10 +135,18 @@ class Search:
             return lpdsl.Solution("feasible", self._fallback.values, self._fallback.bound, notes=notes)
         if self._best is None:
             return lpdsl.Solution("unknown", notes=notes)
-        claim = lpdsl.Solution("feasible", region.values(self._best), notes=notes)
-        if lpdsl.verify(region.known, claim, self._options).values is None:
-            claim.status = "approximate"
-        return claim
+        return lpdsl.Solution("approximate", region.values(self._best), notes=notes)
+
+    def _keep_best(self) -> None:
+        if self._best is not None:
+            claim = lpdsl.Solution("feasible", self._region.values(self._best))
+            self._keep(lpdsl.verify(self._region.known, claim, self._options))
+
+    def _keep(self, solution: lpdsl.Solution) -> None:
+        held = None if self._fallback is None else self._fallback.objective
+        sense = sense_of(self._region.known)
+        if solution.objective is not None and (held is None or sense * solution.objective < sense * held):
+            self._fallback = solution
 
     def _report(self) -> None:
         region, best = self._region, self._best

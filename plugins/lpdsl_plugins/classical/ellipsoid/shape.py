@@ -15,7 +15,7 @@ _THINNEST = 1e-3
 class Ellipsoid:
     """The points `centre + axes @ u` with |u| ≤ 1.
 
-    The usual matrix, `axes @ axes.T`, has the square of this one's condition number, and soon turns indefinite.
+    The usual matrix, `axes @ axes.T`, squares the condition number, and soon turns indefinite.
     """
 
     def __init__(self, dimension: int, radius: float) -> None:

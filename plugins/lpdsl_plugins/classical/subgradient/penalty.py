@@ -22,9 +22,6 @@ from lpdsl_plugins.classical.programs import (
 )
 from lpdsl_plugins.classical.subgradient.stages import Walk
 
-_STAGE = 200
-#: The objective has settled once this many stages leave it within the tolerance.
-_PATIENCE = 10
 #: Steps this many times an ordinary limit mean that the walk is not coming back.
 _RUNAWAY = 1e12
 _MOST_MENDING_STEPS = 5000
@@ -36,42 +33,37 @@ def solve_by_penalty(
     if (problem.lower > problem.upper).any() or (problem.row_lower > problem.row_upper).any():
         return lpdsl.Solution("infeasible")
     penalty, sense = _Penalty(problem), sense_of(problem)
-    mean = penalty.start()
-    walk, bound, history = Walk(mean, penalty.typical / 10, options, limit), -math.inf, []
+    best = point = penalty.start()
+    walk, bound = Walk(penalty.typical / 10, options, limit), -math.inf
     while not walk.stopped and walk.length < _RUNAWAY * penalty.typical:
-        before = walk.steps
-        mean = walk.stage(_STAGE, penalty.slope_size, penalty.slope_at, penalty.project)
-        prices, raised = penalty.reweigh(walk.steps - before)
-        bound = max(bound, penalty.bound(prices))
+        mean, point = walk.stage(point, penalty.direction_at, penalty.project)
+        bound = max(bound, penalty.bound(penalty.reweigh(walk.resting)))
         value, fine = penalty.value_at(mean)
-        history.append(value + fine)
-        allowed, recent = tolerance * max(abs(value), 1e-6 * penalty.cost_scale), history[-_PATIENCE:]
+        if value + fine <= sum(penalty.value_at(best)):
+            best = mean
         objective = problem.objective.offset + sense * value
         options.report(lpdsl.Progress(None, None, f"{walk.steps:,} steps, objective near {objective:.6g}"))
-        settled = len(recent) == _PATIENCE and max(recent) - min(recent) <= allowed
-        if fine <= allowed and not walk.travelling and (value + fine - bound <= allowed or settled):
+        allowed = tolerance * max(abs(value), 1e-3 * penalty.cost_scale)
+        if (walk.settles_at(value + fine, allowed) or value + fine - bound <= allowed) and fine <= allowed:
+            best = mean
             break
     proved = problem.objective.offset + sense * bound if math.isfinite(bound) else None
-    values = penalty.mended(mean, options)
-    claim = lpdsl.Solution("feasible", values, proved, notes=walk.notes("The objective has settled."))
+    values = penalty.mended(best, options)
+    claim = lpdsl.Solution("feasible", values, proved, notes=walk.notes())
     return dataclasses.replace(_judged(problem, claim, options), iterations=walk.steps)
 
 
 def _judged(problem: lpdsl.Problem, claim: lpdsl.Solution, options: lpdsl.Options) -> lpdsl.Solution:
-    """A walk cannot prove that there is no point or no limit, so where it found none, the simplex is asked."""
+    """A walk cannot prove that there is no point or no bound, so where it found none, HiGHS is asked."""
     checked = lpdsl.verify(problem, dataclasses.replace(claim, status="optimal"), options)
     if checked.status == "optimal":
         return dataclasses.replace(checked, notes=())
-    if checked.values is None:
-        other = lpdsl.solve_problem(without_objective(problem), options)
-        if other.status == "infeasible":
-            return lpdsl.Solution("infeasible", notes=("The penalty stays above 0, and HiGHS proves why.",))
-        claim.status = "approximate"
-        if other.values is None:
-            return claim
-    if claim.bound is None and lpdsl.LiveSolver(problem, options).ray() is not None:
-        return lpdsl.Solution("unbounded", notes=("The descent finds no bound, and HiGHS proves why.",))
-    return claim
+    endless = claim.bound is None and lpdsl.LiveSolver(problem, options).ray() is not None
+    if endless or checked.values is None:
+        status = lpdsl.solve_problem(problem if endless else without_objective(problem), options).status
+        if status in ("infeasible", "unbounded"):
+            return lpdsl.Solution(status, notes=(f"HiGHS confirmed that the model is {status}.",))
+    return dataclasses.replace(claim, status="approximate") if checked.values is None else claim
 
 
 class _Penalty:
@@ -92,7 +84,8 @@ class _Penalty:
         self.cost_scale = price * self.typical
         self._weights = np.full(problem.row_count, price)
         self._pushes = np.zeros(problem.row_count)
-        self.slope_size = float(np.linalg.norm(self._cost)) or price
+        self._steps = 0
+        self._slope_size = float(np.linalg.norm(self._cost)) or price
 
     def start(self) -> Floats:
         given = self._problem.start
@@ -111,21 +104,24 @@ class _Penalty:
         """The objective without its constant, and the fine for the rows."""
         return float(self._cost @ point), float(self._weights @ np.abs(self._excess(point)))
 
-    def slope_at(self, point: Floats) -> Floats:
+    def direction_at(self, point: Floats) -> Floats:
         signs = np.sign(self._excess(point))
         self._pushes += signs
+        self._steps += 1
         slope: Floats = self._cost + self._transpose @ (self._weights * signs)
-        return slope
+        return slope / self._slope_size
 
-    def reweigh(self, steps: int) -> tuple[Floats, bool]:
-        """Ends a stage. Gives the rows' prices, and says whether some weight was far too low."""
-        shares = self._pushes / max(steps, 1)
+    def reweigh(self, resting: bool) -> Floats:
+        """Ends a stage. Gives the rows' prices."""
+        shares = self._pushes / max(self._steps, 1)
         prices, shares = -self._weights * shares, np.abs(shares)
-        self._weights = self._weights * np.clip(shares / 0.4, 0.8, 2)
-        if shares.any():
-            np.maximum(self._weights, 0.3 * np.median(np.abs(prices[shares > 0])), out=self._weights)
-        self._pushes[:] = 0
-        return prices, bool((shares > 0.9).any())
+        self._weights[shares > 0.85] *= 2
+        # Any change sets the walk moving again, so weights come down only while it rests.
+        if resting and shares.any():
+            floor = np.median(np.abs(prices[shares > 0]))
+            self._weights[(shares < 0.2) & (self._weights > floor)] *= 0.6
+        self._pushes[:] = self._steps = 0
+        return prices
 
     def bound(self, prices: Floats) -> float:
         """The Lagrangian bound at a multiple of the prices that no unbounded variable can profit from."""

@@ -1,8 +1,11 @@
-"""The step rule. Steps keep one length for a stage, and how far the stage got sets the next length."""
+"""The step rule and the stopping rule.
+
+Steps keep one length for a stage. They bounce from side to side, so the course shows only in their
+means: while those move on in one direction the length stays or grows, and once they turn back it is halved.
+"""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -10,16 +13,24 @@ import numpy as np
 import lpdsl
 from lpdsl_plugins.classical.programs import Floats, why_stopped
 
+#: A stage has four parts, of this many steps at first. Shorter steps get longer stages.
+_FIRST_PART = 25
+_LENGTHENING = 1.15
+_FEWEST_STEPS = 2000
+
 
 class Walk:
     """Projected subgradient steps, taken in stages."""
 
-    def __init__(self, start: Floats, length: float, options: lpdsl.Options, limit: int) -> None:
-        self.point = start
+    def __init__(self, length: float, options: lpdsl.Options, limit: int) -> None:
         self.length = length
         self.steps = 0
-        #: Whether the last stage kept to one direction, and so ended far from any minimum.
-        self.travelling = True
+        #: Whether the last stage came to rest, as far as steps of its length can.
+        self.resting = False
+        self._part = float(_FIRST_PART)
+        # Each doubling that has to be taken back makes the next one wait for one more straight stage.
+        self._straight, self._caution, self._grew = 0, 0, False
+        self._history: list[tuple[int, float]] = []
         self._options = options
         self._limit = limit
 
@@ -27,34 +38,48 @@ class Walk:
     def stopped(self) -> bool:
         return self.steps >= self._limit or self._options.should_stop()
 
-    def notes(self, otherwise: str) -> tuple[str, ...]:
+    def notes(self) -> tuple[str, ...]:
         """Why the walk ended."""
-        reason = "Stopped at the iteration limit." if self.steps >= self._limit else otherwise
+        reason = (
+            "Stopped at the iteration limit." if self.steps >= self._limit else "The objective has settled."
+        )
         return (why_stopped(self._options, reason),)
 
     def stage(
-        self,
-        count: int,
-        size: float,
-        slope_at: Callable[[Floats], Floats],
-        project: Callable[[Floats], Floats] | None,
-    ) -> Floats:
-        """Takes `count` steps and gives the mean of their points. `size` is that of an ordinary slope."""
-        first = point = self.point
-        total, squares, taken = np.zeros(len(point)), 0.0, 0
-        while taken < count and not self.stopped:
-            moved = point - self.length / size * slope_at(point)
-            if project is not None:
-                moved = project(moved)
-            squares += float((moved - point) @ (moved - point))
-            total += moved
-            point, taken, self.steps = moved, taken + 1, self.steps + 1
-        # Steps in random directions would cover the root of `squares`. Far more means that they are too
-        # short, and less that they bounce about a minimum.
-        covered = float(np.linalg.norm(point - first)) / (math.sqrt(squares) or 1)
-        self.travelling = covered > math.sqrt(count) / 4
-        self.length *= (
-            4 if covered > math.sqrt(count) / 2 else 2 if self.travelling else 1 if covered > 1 else 0.5
-        )
-        self.point = point
-        return total / taken if taken else point
+        self, point: Floats, direction_at: Callable[[Floats], Floats], project: Callable[[Floats], Floats]
+    ) -> tuple[Floats, Floats]:
+        """Steps against subgradients of about unit size. Gives the mean point and the last one."""
+        means, squares = [], 0.0
+        for _ in range(4):
+            total, taken = np.zeros(len(point)), 0
+            while taken < self._part and not self.stopped:
+                before, point = point, project(point - self.length * direction_at(point))
+                step = point - before
+                squares += float(step @ step)
+                total += point
+                taken, self.steps = taken + 1, self.steps + 1
+            means.append(total / taken if taken else point)
+        # The first part only recovers from the last change of length.
+        earlier, later = means[2] - means[1], means[3] - means[2]
+        agreement = float(earlier @ later) / (float(max(earlier @ earlier, later @ later)) or 1)
+        # What the drift gains in a stage, as a share of what the bouncing costs.
+        pace = 4 * float(np.square(earlier + later).sum()) / (squares or 1)
+        self.resting = agreement < 0.1 or pace < 1e-3
+        self._straight = self._straight + 1 if agreement > 0.7 and pace > 1 else 0
+        if self.resting:
+            self.length /= 2
+            self._part *= _LENGTHENING
+            self._caution += self._grew
+            self._grew = False
+        elif self._straight > self._caution:
+            self.length *= 2
+            self._grew = True
+        return np.mean(means[1:], axis=0), point
+
+    def settles_at(self, value: float, allowed: float) -> bool:
+        """Notes a stage's value. Says whether the last half of the walk has kept within `allowed`."""
+        self._history.append((self.steps, value))
+        older = sum(steps <= self.steps / 2 for steps, _ in self._history)
+        recent = [value for _, value in self._history[max(older - 1, 0) :]]
+        fewest = _FEWEST_STEPS if self.resting else 5 * _FEWEST_STEPS
+        return self.steps >= fewest and max(recent) - min(recent) <= allowed
