@@ -43,6 +43,8 @@ if TYPE_CHECKING:
     from lpdsl.core.values import Values as Values
     from lpdsl.data import read_table as read_table
     from lpdsl.data import read_text as read_text
+    from lpdsl.logic.cardinality import Cardinality as Cardinality
+    from lpdsl.logic.cardinality import cardinalities as cardinalities
     from lpdsl.plugin.chain import takes as takes
     from lpdsl.plugin.expand import block_columns as block_columns
     from lpdsl.plugin.expand import expand as expand
@@ -62,6 +64,8 @@ if TYPE_CHECKING:
     from lpdsl.solving.simplex import Basis as Basis
     from lpdsl.solving.verify import verify as verify
     from lpdsl.sweeps.each import compile_each as compile_each
+    from lpdsl.sweeps.results import Results as Results
+    from lpdsl.sweeps.run import sweep as sweep
 
 __version__ = "0.1.0"
 
@@ -79,6 +83,7 @@ _NAMES_BY_MODULE = {
     "core.table": "Table",
     "core.values": "Values",
     "data": "read_table read_text",
+    "logic.cardinality": "Cardinality cardinalities",
     "plugin.chain": "takes",
     "plugin.expand": "block_columns expand",
     "plugin.hooks": "hookimpl",
@@ -94,6 +99,8 @@ _NAMES_BY_MODULE = {
     "solving.simplex": "Basis",
     "solving.verify": "verify",
     "sweeps.each": "compile_each",
+    "sweeps.results": "Results",
+    "sweeps.run": "sweep",
 }
 _MODULES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 

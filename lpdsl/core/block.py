@@ -165,6 +165,13 @@ class Block(ABC):
         """A specialised algorithm for a model in which this is the only block. `None` declines."""
         return None
 
+    def narrow(self, model: Problem, columns: Ints, options: Options) -> Problem | None:
+        """Where logic lacks a bound: the model with bounds that keep every optimum, and perhaps a `start`.
+
+        `model` has its blocks written in, but not its logic. This block's formulation is in `columns`.
+        """
+        return None
+
     def descent(self) -> Descent | None:
         """A subgradient oracle for when the block stands alone."""
         return None

@@ -15,20 +15,24 @@ from lpdsl.core.arrays import Floats, Ints
 from lpdsl.core.errors import ModelError
 from lpdsl.core.index import Index
 from lpdsl.core.problem import Problem
-from lpdsl.core.solution import Reduction, Solution
+from lpdsl.core.solution import Options, Reduction, Solution
 from lpdsl.plugin.answers import checked, with_answers
+from lpdsl.plugin.faults import blaming
 from lpdsl.plugin.members import by_name, joined
 from lpdsl.plugin.mentions import objective_weight
 from lpdsl.plugin.splice import Splice
 
 
-def expand(problem: Problem, whole: bool, *, pricers: bool = True) -> Reduction:
+def expand(
+    problem: Problem, whole: bool, *, pricers: bool = True, logic: bool = True, options: Options | None = None
+) -> Reduction:
     """The problem without blocks or definitions.
 
     With `whole` it is plain, or refused if that is too large. Otherwise it may have separators and, unless
-    `pricers` is false, pricers; these keep state, so expand the model afresh for each solve.
+    `pricers` is false, pricers; these keep state, so expand the model afresh for each solve. With
+    `logic` false, only the blocks are written out. `options` limits any search for bounds that logic needs.
     """
-    expansion = Expansion(problem, whole, pricers)
+    expansion = Expansion(problem, whole, pricers, logic, options)
     return Reduction(expansion.problem, expansion.restore)
 
 
@@ -38,7 +42,14 @@ def block_columns(problem: Problem, name: str) -> tuple[Index, Ints]:
 
 
 class Expansion:
-    def __init__(self, model: Problem, whole: bool, pricers: bool = True) -> None:
+    def __init__(
+        self,
+        model: Problem,
+        whole: bool,
+        pricers: bool = True,
+        logic: bool = True,
+        options: Options | None = None,
+    ) -> None:
         if (whole and model.separators) or (model.pricers and (whole or not pricers or model.blocks)):
             parts = "columns" if model.pricers else "rows"
             raise ModelError(
@@ -49,12 +60,13 @@ class Expansion:
         self.model = model
         splice = Splice(model, whole, pricers)
         try:
-            self.problem = _lowered(splice)
+            self.problem = _lowered(splice) if logic else splice.problem
         except ModelError:
-            if not (splice.open_rows or any(graft.own.separators for graft in splice.grafts)):
-                raise
             # The bounds that logic needs may follow only from rows that were left out or are incomplete.
-            splice = Splice(model, True)
+            partial = splice.open_rows or any(graft.own.separators for graft in splice.grafts)
+            splice = Splice(model, True) if partial else splice
+            if not (_narrowed(splice, options or Options()) or partial):
+                raise
             self.problem = _lowered(splice)
         self.grafts = splice.grafts
 
@@ -88,6 +100,16 @@ def _cut(array: Floats | None, count: int, added: int, keep_added: bool) -> Floa
     if array is None:
         return None
     return np.concatenate([array[:count], array[added:]]) if keep_added else array[:count]
+
+
+def _narrowed(splice: Splice, options: Options) -> bool:
+    """Lets each block add bounds that keep every optimum, and says whether any did."""
+    before = splice.problem
+    for graft in splice.grafts:
+        with blaming(graft.origin, graft.placement.span):
+            narrower = graft.placement.block.narrow(splice.problem, graft.columns.numbers, options)
+        splice.problem = narrower or splice.problem
+    return splice.problem is not before
 
 
 def _lowered(splice: Splice) -> Problem:

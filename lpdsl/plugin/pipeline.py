@@ -75,7 +75,7 @@ def highs(problem: Problem, options: Options, search: Literal["rounds", "tree"] 
         return _with_lazy_rows(problem, options, search)
     from lpdsl.plugin.expand import expand
 
-    expanded = expand(problem, whole=False)
+    expanded = expand(problem, whole=False, options=options)
     return expanded.restore(_with_lazy_rows(expanded.problem, options, search))
 
 

@@ -111,11 +111,13 @@ def _side_constraints(block: Block, answer: Answer) -> Iterator[tuple[str, int, 
             continue
         array = values.to_numpy().ravel()
         largest, smallest = int(array.argmax()), int(array.argmin())
+        made = formulated(placement, {name: np.unique([largest, smallest])}, False)
         if name in block.expressions:
-            own = formulated(placement, {name: np.unique([largest, smallest])}, False).problem
-            form = forms_of(block, own).get(name)
+            form = forms_of(block, made.problem).get(name)
             if form is None or form.linear is None or form.hessian is not None:
                 continue
+        elif all(variable.name != name for variable in made.problem.variables):
+            continue  # Only `check` completes it.
         yield name, largest, -np.inf, float(array[largest] - _step(array[largest]))
         yield name, smallest, float(array[smallest] + _step(array[smallest])), np.inf
 
