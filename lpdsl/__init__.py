@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from lpdsl.api import compile as compile
     from lpdsl.api import load as load
     from lpdsl.api import solve as solve
+    from lpdsl.compiler import Setting as Setting
     from lpdsl.compiler import compile_text as compile_text
     from lpdsl.core.block import Answer as Answer
     from lpdsl.core.block import Block as Block
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from lpdsl.core.values import Values as Values
     from lpdsl.data import read_table as read_table
     from lpdsl.data import read_text as read_text
+    from lpdsl.files.atomic import replacing as replacing
     from lpdsl.logic.cardinality import Cardinality as Cardinality
     from lpdsl.logic.cardinality import cardinalities as cardinalities
     from lpdsl.plugin.chain import takes as takes
@@ -71,7 +73,7 @@ __version__ = "0.1.0"
 
 _NAMES_BY_MODULE = {
     "api": "compile load solve",
-    "compiler": "compile_text",
+    "compiler": "Setting compile_text",
     "core.block": "Answer Block Check Descent Formulation Priced Spliced",
     "core.errors": "ModelError ModelWarning",
     "core.index": "Index",
@@ -83,6 +85,7 @@ _NAMES_BY_MODULE = {
     "core.table": "Table",
     "core.values": "Values",
     "data": "read_table read_text",
+    "files.atomic": "replacing",
     "logic.cardinality": "Cardinality cardinalities",
     "plugin.chain": "takes",
     "plugin.expand": "block_columns expand",
