@@ -58,7 +58,7 @@ def descend(
 
 
 class _Metric:
-    """A change of variables that shrinks the directions in which the slopes are large (Shor's dilation).
+    """A change of variables that shrinks the directions in which the slope keeps changing (Shor's dilation).
 
     Without it, features in different units or that move together would need a step length each.
     """
@@ -69,8 +69,10 @@ class _Metric:
         self._forget()
 
     def _forget(self) -> None:
-        self._squares: Floats = np.zeros(len(self._map))
         self._slopes: list[Floats] = []
+        # A diagonal metric keeps only the last slope, and these sums.
+        self._squares: Floats = np.zeros(len(self._map))
+        self._changes: Floats = np.zeros(len(self._map))
         self._count = 0
 
     def push(self, offset: Floats) -> Floats:
@@ -81,23 +83,24 @@ class _Metric:
         """A slope in the new variables. It counts towards the next `adapt`."""
         pulled: Floats = slope @ self._map if self._dense else slope * self._map
         self._count += 1
-        if self._dense:
-            self._slopes.append(pulled)
-        else:
-            self._squares += pulled * pulled
+        if not self._dense:
+            self._squares += pulled**2
+            if self._slopes:
+                self._changes += (pulled - self._slopes.pop()) ** 2
+        self._slopes.append(pulled)
         return pulled
 
     def adapt(self, reshape: bool) -> float:
-        """Moves towards variables in which the slopes are alike in all directions. Gives their size there."""
-        squares, count = self._squares, self._count
-        if self._slopes:
+        """Moves towards variables in which all directions are alike. Gives the slopes' size there."""
+        squares, changes, count = self._squares, self._changes, self._count
+        if self._dense and count:
             slopes = np.array(self._slopes)
-            squares, directions = np.linalg.eigh(slopes.T @ slopes)
+            differences = np.diff(slopes, axis=0)
+            changes, directions = np.linalg.eigh(differences.T @ differences)
+            squares = np.square(slopes @ directions).sum(axis=0)
         self._forget()
-        if not squares.any():
-            return 0.0
-        if reshape:
-            factors = np.sqrt(2 / (1 + squares / squares.mean()))
+        if reshape and changes.any():
+            factors = np.sqrt(2 / (1 + changes / changes.mean()))
             self._map = (self._map @ directions if self._dense else self._map) * factors
             squares = squares * factors**2
-        return math.sqrt(squares.sum() / count)
+        return math.sqrt(squares.sum() / max(count, 1))
