@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from lpdsl.api import compile as compile
     from lpdsl.api import load as load
     from lpdsl.api import solve as solve
+    from lpdsl.cli.options import given_data as given_data
+    from lpdsl.cli.options import model_options as model_options
     from lpdsl.compiler import Setting as Setting
     from lpdsl.compiler import compile_text as compile_text
     from lpdsl.core.block import Answer as Answer
@@ -57,6 +59,7 @@ if TYPE_CHECKING:
     from lpdsl.plugin.pipeline import solve_problem as solve_problem
     from lpdsl.plugin.ready import ModelBlock as ModelBlock
     from lpdsl.plugin.registry import register as register
+    from lpdsl.reports.layout import printable as printable
     from lpdsl.reports.result import Result as Result
     from lpdsl.solving.branch import Tree as Tree
     from lpdsl.solving.branch import branch_and_bound as branch_and_bound
@@ -73,6 +76,7 @@ __version__ = "0.1.0"
 
 _NAMES_BY_MODULE = {
     "api": "compile load solve",
+    "cli.options": "given_data model_options",
     "compiler": "Setting compile_text",
     "core.block": "Answer Block Check Descent Formulation Priced Spliced",
     "core.errors": "ModelError ModelWarning",
@@ -95,6 +99,7 @@ _NAMES_BY_MODULE = {
     "plugin.pipeline": "solve_problem",
     "plugin.ready": "ModelBlock",
     "plugin.registry": "register",
+    "reports.layout": "printable",
     "reports.result": "Result",
     "solving.branch": "Tree branch_and_bound",
     "solving.live": "LiveSolver",
