@@ -15,11 +15,12 @@ from lpdsl.core.problem import Objective, Problem
 from lpdsl.core.solution import Options, Solution
 from lpdsl.plugin.in_turn import solve_in_turn
 from lpdsl.solving import mip, scale, tighten
-from lpdsl.solving.convexity import is_convex
+from lpdsl.solving.convexity import require_convex
 from lpdsl.solving.grow import with_rows
 from lpdsl.solving.load import REFUSED, check_numbers, keeping, refuse_coefficient
+from lpdsl.solving.quadratic.certificate import tangent_bound
 from lpdsl.solving.runner import why_stopped
-from lpdsl.solving.tolerances import broken_rows, dual_bound, row_maxima
+from lpdsl.solving.tolerances import broken_rows, row_maxima
 from lpdsl.solving.verify import check_point
 
 #: Solvers drop coefficients up to this size, and Pyomo hides their warning.
@@ -50,10 +51,7 @@ def _solve(driver: Driver, problem: Problem) -> Solution:
 
 def _check_quadratic(driver: Driver, problem: Problem) -> None:
     objective = problem.objective
-    if not is_convex(problem):
-        raise ModelError(
-            f"the objective is not {'concave' if objective.maximize else 'convex'}", objective.span
-        )
+    require_convex(problem)
     if driver.family in ("glpk", "cbc") or (driver.family == "highs" and problem.integer.any()):
         kind = "a quadratic objective" + (" with integer variables" if driver.family == "highs" else "")
         raise ModelError(
@@ -105,10 +103,8 @@ def _solve_once(driver: Driver, problem: Problem) -> Solution:
 
     solution, bound = Solution("feasible", claim.values), claim.bound
     if claim.duals is not None:
-        # A convex objective lies above its tangent, so what the duals prove of the tangent holds for it.
         gradient = least.objective.cost + (0 if hessian is None else hessian @ claim.values)
-        tangent = Objective(gradient, least.objective.at(claim.values) - float(gradient @ claim.values))
-        proved = dual_bound(least.replace(objective=tangent), claim.values, claim.duals)
+        proved = tangent_bound(least, claim.values, claim.duals)
         bound = -math.inf if proved is None else proved
         solution.duals = sign * claim.duals + 0.0
         solution.reduced_costs = sign * gradient - problem.matrix.weighted(solution.duals)

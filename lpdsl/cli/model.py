@@ -9,7 +9,6 @@ import click
 
 from lpdsl.cli import console
 from lpdsl.cli.options import Pairs, all_option, model_options, opened, transform_option
-from lpdsl.core.errors import ModelError
 
 if TYPE_CHECKING:
     from lpdsl.core.problem import Problem
@@ -36,12 +35,10 @@ def check(file: Path, settings: Pairs, data: Pairs, as_json: bool, everything: b
 def _written_out(problem: Problem) -> Problem:
     """With its logic as rows: only that shows a missing bound, or an objective that is not convex."""
     from lpdsl.plugin.expand import expand
-    from lpdsl.solving.convexity import is_convex
+    from lpdsl.solving.convexity import require_convex
 
     written = expand(problem, whole=False).problem if problem.definitions else problem
-    if not is_convex(written):
-        shape = "concave" if problem.objective.maximize else "convex"
-        raise ModelError(f"the objective is quadratic and not {shape}", problem.objective.span)
+    require_convex(written)
     return written
 
 

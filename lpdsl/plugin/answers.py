@@ -20,7 +20,8 @@ from lpdsl.plugin.faults import blaming, fault
 from lpdsl.plugin.formulation import forms_of, formulated, origin_of
 from lpdsl.plugin.members import by_name, gathered, joined, spread
 from lpdsl.plugin.mentions import mentioned_in, objective_weight, stands_alone
-from lpdsl.solving.tolerances import COMPUTED, FEASIBILITY, dual_bound
+from lpdsl.solving.quadratic.certificate import tangent_bound
+from lpdsl.solving.tolerances import COMPUTED, FEASIBILITY
 from lpdsl.solving.verify import check_point
 
 if TYPE_CHECKING:
@@ -193,19 +194,7 @@ def _certified(placement: Placement, answer: Answer) -> float | None:
             keys, rows = joined(parts)
             given = as_values({name: duals[name]}, {name: keys})[name]
             prices[rows] = gathered(given, keys) * (-1 if parts[0].flipped else 1)
-    return proved_by(own, _point(own, answer.variables)[0], prices)
-
-
-def proved_by(problem: Problem, point: Floats, duals: Floats) -> float | None:
-    """The bound that duals prove. A convex objective lies above its tangent at the point."""
-    objective = problem.objective
-    if objective.hessian is not None:
-        slope = objective.cost + objective.hessian @ point
-        tangent = objective._replace(
-            cost=slope, offset=objective.at(point) - float(slope @ point), hessian=None
-        )
-        problem = problem.replace(objective=tangent)
-    return dual_bound(problem, point, duals)
+    return tangent_bound(own, _point(own, answer.variables)[0], prices)
 
 
 def _answers(model: Problem, solution: Solution) -> list[tuple[Placement, Answer]]:

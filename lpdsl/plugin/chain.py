@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, get_args
 
 from lpdsl.core.block import Answer
+from lpdsl.core.errors import ModelError
 from lpdsl.core.problem import Call, Problem
 from lpdsl.core.solution import Options, Reduction, Solution
 from lpdsl.plugin.answers import completed, from_answer
@@ -19,6 +20,7 @@ from lpdsl.plugin.in_turn import solve_in_turn
 from lpdsl.plugin.lazy import defer_rows, unchanged
 from lpdsl.plugin.pipeline import Choice, by_default, highs
 from lpdsl.plugin.verdict import WITHOUT_POINT, judged, well_formed
+from lpdsl.solving.convexity import require_convex
 
 Feature: TypeAlias = Literal["separators", "pricers", "structure"]
 F = TypeVar("F", bound=Callable[..., Any])
@@ -94,6 +96,22 @@ def _prepared(problem: Problem, features: frozenset[str]) -> Reduction:
     return Reduction(deferred.problem, lambda solution: expanded.restore(deferred.restore(solution)))
 
 
+def _require_convex(problem: Problem) -> None:
+    """No plugin is given an objective that is not convex, since it would prove a wrong optimum."""
+    if problem.definitions:
+        from lpdsl.logic.product import Product
+
+        if not any(isinstance(definition, Product) for definition in problem.definitions):
+            return
+        try:
+            problem = expand(problem, whole=False).problem
+        except ModelError:
+            # A method that takes the structure may need none of the bounds that rows would.
+            return
+    if not problem.blocks:
+        require_convex(problem)
+
+
 class Chain:
     """One solve by transforms and a method. Every name is looked up before any work is done."""
 
@@ -130,6 +148,7 @@ class Chain:
         step = self._steps[number]
         if step.function in (highs, by_default):
             return judged(problem, self._invoke(step, problem), self._options)
+        _require_convex(problem)
         if number == len(self._steps) - 1:
             return self._accepted(step, problem, self._invoke(step, problem))
         reduction = self._reduction(step, problem)

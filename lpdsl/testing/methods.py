@@ -11,9 +11,9 @@ import numpy as np
 from lpdsl.core.errors import ModelError
 from lpdsl.core.problem import Problem
 from lpdsl.core.solution import Options, Solution
-from lpdsl.plugin.answers import proved_by
 from lpdsl.plugin.faults import PluginError
 from lpdsl.plugin.pipeline import run
+from lpdsl.solving.quadratic.certificate import tangent_bound
 from lpdsl.testing.compare import case, reference, require, require_agreement, require_help
 
 _SECONDS_EACH = 20.0
@@ -100,7 +100,7 @@ def _check_duals(problem: Problem, found: Solution, tolerance: float) -> None:
     if found.status != "optimal" or found.duals is None or not problem.is_plain or problem.integer.any():
         return
     assert found.values is not None and found.objective is not None
-    bound = proved_by(problem, found.values, found.duals)
+    bound = tangent_bound(problem, found.values, found.duals)
     proved = bound is not None and abs(bound - found.objective) <= tolerance * max(1.0, abs(found.objective))
     require(
         proved, "its duals do not prove the optimum; a dual is the objective's change per unit of a limit"

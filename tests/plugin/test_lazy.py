@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import lpdsl
-from lpdsl.plugin.answers import proved_by
+from lpdsl.solving.quadratic.certificate import tangent_bound
 
 
 def as_lazy(problem):
@@ -27,7 +27,7 @@ def test_lazy_rows_change_no_answer(seed):
     tree = lpdsl.solve(as_lazy(problem), method='highs(search = "tree")')
     assert (tree.status, tree.objective or 0) == (truth.status, pytest.approx(truth.objective or 0, rel=1e-5))
     if truth.duals is not None:
-        assert proved_by(problem, lazy.values, lazy.duals) == pytest.approx(truth.objective)
+        assert tangent_bound(problem, lazy.values, lazy.duals) == pytest.approx(truth.objective)
 
 
 def test_few_of_many_rows_reach_the_solver():

@@ -7,8 +7,7 @@ from lpdsl.core.solution import Options, Solution
 
 
 def solve_quadratic(problem: Problem, options: Options) -> Solution:
-    from lpdsl.solving.convexity import require_convex
-    from lpdsl.solving.quadratic.stages import solve_stages
+    # These import SciPy, which those who want only `certificate` can do without.
+    from lpdsl.solving.quadratic.rounded import solve_nearly_convex
 
-    require_convex(problem)
-    return solve_stages(problem, options)
+    return solve_nearly_convex(problem, options)

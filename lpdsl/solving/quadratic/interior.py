@@ -82,7 +82,7 @@ class Interior:
         if not len(at):
             yield from self.finish(Point(values, duals), binding)
             return
-        damping, wanted, idle = _DAMPING, 1e-7, 0
+        damping, wanted, idle, tether = _DAMPING, 1e-7, 0, 0.03 / slacks.min()
         records = np.full(3, np.inf)
         while idle < _PATIENCE and self.iterations < 300:
             levels, net = self._levels(values), self._gathered(signs * prices)
@@ -115,9 +115,10 @@ class Interior:
             give = np.where(self.equal, 0, 1 / np.maximum(weights[width:], 1 / _HUGE))
             system.factor(weights[:width], give, damping)
             self.iterations += 1
-            aim = -slacks * prices
+            aim, target = -slacks * prices, 0.0
             for corrected in (False, True):
-                push = self._gathered(signs * (aim - prices * missed) / slacks)
+                # Without the tether, a point drifts off wherever the optimal set has no end.
+                push = self._gathered(signs * ((aim - prices * missed) / slacks - tether * target))
                 dx, dv = system.solve(push[:width] - slope, unmet + push[width:] * give, 3 * corrected)
                 moves = np.concatenate([dx, (push[width:] + dv) * give])
                 ds = signs * moves[at] + missed
@@ -127,7 +128,8 @@ class Interior:
                     step = min(step, 1)
                     centring = min(1, ((slacks + step * ds) @ (prices + step * dp) / gap) ** 3)
                     # After a short step, the second-order term is a poor guide.
-                    aim = aim + max(centring, 1e-4) * gap / len(at) - ds * dp * min(1, 4 * step)
+                    target = max(centring, 1e-4) * gap / len(at)
+                    aim = aim + target - ds * dp * min(1, 4 * step)
             if not (np.isfinite(dx).all() and np.isfinite(dp).all() and step > 1e-8):
                 damping, idle = min(100 * damping, 1e-4), idle + 2
                 continue
@@ -149,14 +151,14 @@ class Interior:
             prices = signs * np.concatenate([slope, duals])[at]
             near = 1e-13 * (np.abs(self.limits) + largest(values))
             broken = ~binding & (slacks < -near)
-            released = binding & (
-                prices < -1e-13 * max(largest(duals), largest(slope), largest(program.cost))
-            )
+            terms = max(map(largest, (duals, program.cost, self.system.diagonal * values)))
+            released = binding & (prices < -1e-13 * terms)
             count = int(broken.sum() + released.sum())
             if not count:
                 touching = (at < width) & (slacks < 1e-2 * near)
                 values[at[touching]] = self.limits[touching]
                 duals[at[(at >= width) & (prices < 0) & binding] - width] = 0
+                yield Point(values, np.where(np.abs(duals) > 1e-13 * terms, duals, 0), True)
                 yield Point(values, duals, True)
                 return
             if count >= faults and attempt > 2:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -46,11 +47,12 @@ class System:
             np.bincount(matrix.indices, minlength=width) <= 1
         )
         core = width - int(lone.sum())
-        work = float(np.square(np.diff(matrix[:, ~lone].indptr), dtype=float).sum()) if core > 150 else 0
-        dense = core <= 150 or (core <= _LARGEST_DENSE and work + hessian.nnz > 0.05 * core**2)
-        # With few rows and no products, the sparse factor is small however full the rows are.
-        dense = dense and (core <= max(150, 4 * height) or hessian.nnz > 0.05 * core**2)
-        self._factors = _Dense(hessian, matrix, lone) if dense else _Sparse(hessian, matrix)
+        full = hessian.nnz > 0.02 * core**2 or (4 * height > core and matrix.nnz > 0.05 * height * core)
+        dense = core <= 150 or (core <= _LARGEST_DENSE and full)
+        self._densely = partial(_Dense, hessian, matrix, lone)
+        self._factors = self._densely() if dense else _Sparse(hessian, matrix)
+        #: From this much work, a sparse factor is slower than LAPACK's dense one.
+        self._worth = (core + min(core, height)) ** 3 / 60 if core <= _LARGEST_DENSE else np.inf
         self._brief = hessian.nnz + matrix.nnz < 20_000 and width + height < 3000
         self._weights = np.zeros(width), np.zeros(height)
 
@@ -58,6 +60,8 @@ class System:
         """`damping` keeps the factors stable; `solve` refines its effect away."""
         if self.options.should_stop():
             raise Stopped
+        if isinstance(self._factors, _Sparse) and self._factors.work > max(self._worth, 1e7):
+            self._factors = self._densely()
         self._weights = columns, rows
         columns = columns + damping * np.where(self.diagonal > 0, np.clip(self.diagonal, 1e-6, 1), 1)
         if self._brief:
@@ -115,6 +119,7 @@ class _Sparse:
         self._upper = sparse.block_array([[corner, matrix.T], [None, sparse.eye_array(height)]], format="csc")
         self._upper.sort_indices()
         self._solver: Any = None
+        self.work = 0.0
 
     def factor(self, columns: Floats, rows: Floats) -> None:
         import qdldl
@@ -122,6 +127,7 @@ class _Sparse:
         self._upper.data[self._upper.indptr[1:] - 1] = np.concatenate([self._diagonal + columns, -rows])
         if self._solver is None:
             self._solver = qdldl.Solver(self._upper, upper=True)
+            self.work = float(np.square(np.diff(self._solver.factors()[0].indptr), dtype=float).sum())
         else:
             self._solver.update(self._upper, upper=True)
 

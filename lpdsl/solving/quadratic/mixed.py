@@ -72,15 +72,19 @@ class _Search:
         self.value, self.bound = math.inf, -math.inf if relaxed.bound is None else self.sense * relaxed.bound
         self.iterations = relaxed.iterations
 
-    def consider(self, values: Floats, separated: bool = False) -> None:
+    def consider(self, values: Floats, separated: bool = False) -> bool:
+        """Keeps a point if it is the best so far, and says whether it is feasible."""
         problem = self.problem.replace(separators=()) if separated else self.problem
         point, _, fault = check_point(problem, values[: problem.column_count])
-        if not fault and (value := self.sense * self.objective.at(point)) < self.value:
-            for objective, earlier in self.held:
-                loss = (objective.at(point) - objective.at(earlier)) * (-1 if objective.maximize else 1)
-                if loss > allowed_gap(objective, earlier, 1e-6):
-                    return
+        if fault:
+            return False
+        for objective, earlier in self.held:
+            loss = (objective.at(point) - objective.at(earlier)) * (-1 if objective.maximize else 1)
+            if loss > allowed_gap(objective, earlier, 1e-6):
+                return False
+        if (value := self.sense * self.objective.at(point)) < self.value:
             self.point, self.value = point, value
+        return True
 
     def is_proved(self) -> bool:
         if self.point is None:
@@ -117,18 +121,25 @@ class _Search:
         inner = dataclasses.replace(options, gap=gap, report=report)
         loop = OuterLoop(lifted, lifted.problem.replace(objective=linear), self.objective, inner)
         start = None if self.point is None else lifted.extended(self.point)
-        if _suits_highs(self.problem, lifted):
-            loop.found = self.consider
-            found = solve_in_rounds(loop, start)
-        else:
-            tree = Tree(loop, step=0)
-            loop.found = lambda values: tree.offer(values) and self.consider(values, True)
-            if start is not None:
-                tree.offer(start)
-            found = tree.run()
+        tree = None if _suits_highs(self.problem, lifted) else Tree(loop, step=0)
+
+        def adopt(values: Floats) -> bool:
+            if loop.foreign and loop.separate(values):
+                return False
+            if tree:
+                tree.offer(values)
+            return self.consider(values, True)
+
+        loop.found = adopt
+        if tree and start is not None:
+            tree.offer(start)
+        found = tree.run() if tree else solve_in_rounds(loop, start)
         self.iterations += found.iterations
         if found.values is not None:
-            self.consider(found.values, True)
+            # The LP's own point has the right objective, but its values are only near the optimum.
+            exact = loop.complete(found.values)
+            if exact is None or not adopt(exact):
+                self.consider(found.values, True)
         if found.bound is not None:
             self.bound = max(self.bound, unit * found.bound)
         self.problem = loop.known.replace(separators=self.problem.separators)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from lpdsl.core.arrays import Bools, Floats, Ints
 from lpdsl.core.problem import Problem
@@ -22,6 +21,8 @@ def squares_of(problem: Problem, options: Options, wanted: Bools | None = None) 
 
     The `wanted` variables get rows of their own where the Hessian has room for that.
     """
+    from scipy.sparse.csgraph import connected_components
+
     objective, width = problem.objective, problem.column_count
     if objective.hessian is None:
         return Matrix.empty(0, width)

@@ -10,9 +10,13 @@ from lpdsl.core.arrays import Floats
 from lpdsl.core.oracles import Rows
 from lpdsl.core.problem import Objective, Problem
 from lpdsl.core.solution import Options, Solution
-from lpdsl.solving import tighten
+from lpdsl.solving import scale, tighten
 from lpdsl.solving.grow import with_rows
 from lpdsl.solving.quadratic.continuous import padded, solve_continuous
+from lpdsl.solving.quadratic.fixed import Unfixed
+from lpdsl.solving.quadratic.mixed import Held, solve_mixed
+from lpdsl.solving.quadratic.squares import squares_of
+from lpdsl.solving.solve import solve_problem
 from lpdsl.solving.verify import Grown
 
 _NOT_PRICED = "Columns that were not generated might give a better solution."
@@ -87,8 +91,6 @@ def _without_integers(
 
 def _optimal_face(problem: Problem, point: Floats, options: Options) -> Problem:
     """A convex quadratic is constant only where each of its squares is, and then its tangent decides."""
-    from lpdsl.solving.quadratic.squares import squares_of
-
     objective, bases = problem.objective, squares_of(problem, options)
     fixed = np.zeros(problem.column_count, bool)
     fixed[bases.columns[bases.starts[:-1][bases.counts == 1]]] = True
@@ -107,7 +109,7 @@ def _optimal_face(problem: Problem, point: Floats, options: Options) -> Problem:
         )
     slope = np.where((lower < upper) & (np.abs(slope) > 1e-11 * terms), slope, 0)
     if slope.any():
-        slope = slope / np.abs(slope).max() * (-1 if objective.maximize else 1)
+        slope = slope * scale.cost_factor(slope, 1) * (-1 if objective.maximize else 1)
         problem = with_rows(problem, tighten.objective_row(slope, float(slope @ point)))
     return problem.replace(lower=lower, upper=upper)
 
@@ -115,27 +117,47 @@ def _optimal_face(problem: Problem, point: Floats, options: Options) -> Problem:
 def _with_integers(
     problem: Problem, relaxed: Solution, objectives: list[Objective], options: Options
 ) -> Solution:
-    from lpdsl.solving.quadratic.mixed import Held, solve_mixed
+    if relaxed.values is None:
+        return _unless_infeasible(problem, options) if relaxed.status == "unbounded" else relaxed
+    unfixed = Unfixed(problem.replace(later_objectives=tuple(objectives[1:])))
+    relaxed = dataclasses.replace(relaxed, values=relaxed.values[unfixed.free])
+    found = _in_turn(unfixed.problem, relaxed, options)
+    return dataclasses.replace(found, values=None if found.values is None else unfixed.whole(found.values))
 
+
+def _in_turn(problem: Problem, relaxed: Solution, options: Options) -> Solution:
+    objectives, problem = [problem.objective, *problem.later_objectives], problem.replace(later_objectives=())
     held: list[Held] = []
     best = Solution("unknown")
-    for objective in objectives:
-        problem = problem.replace(objective=objective)
-        if held:
-            problem = problem.replace(start=best.values)
-            # The earlier objectives may be all that bounds this one, so it starts from the last solution.
-            relaxed = Solution("feasible", best.values)
-        if relaxed.status == "unbounded":
-            return _unless_infeasible(problem, options)
+    for number, objective in enumerate(objectives):
+        face = None
+        if number:
+            problem = problem.replace(objective=objective, start=best.values)
+            # Held squares may be all that bounds this objective, so then it starts from the last solution.
+            relaxed = Solution("feasible", best.values) if held else solve_continuous(problem, options)[0]
         if relaxed.values is None:
-            return relaxed
-        found, problem = solve_mixed(problem, relaxed, held, options)
-        best = _followed(best, found, objective) if held else found
+            found = relaxed
+        elif objective.hessian is None and not held:
+            found = solve_problem(problem, options)
+        else:
+            # Often only later objectives care about the integers, and the relaxation's optimum stands.
+            if relaxed.status == "optimal" and number + 1 < len(objectives):
+                face = _optimal_face(problem, relaxed.values, options)
+            if face and (found := _any_point(face, options)).values is not None:
+                found = dataclasses.replace(found, bound=relaxed.bound)
+            else:
+                face, (found, problem) = None, solve_mixed(problem, relaxed, held, options)
+        best = _followed(best, found, objective) if number else found
         if best.status != "optimal" or best.values is None:
-            return best
+            break
         if held:
-            best.values = _exact(problem, best.values, objectives[: len(held) + 1], options)
-        held.append(Held(objective, best.values))
+            best.values = _exact(problem, best.values, objectives[: number + 1], options)
+        if objective.hessian is None:
+            problem = _optimal_face(problem, best.values, options)
+        elif face:
+            problem = face
+        else:
+            held.append(Held(objective, best.values))
     return best
 
 
@@ -149,8 +171,10 @@ def _exact(problem: Problem, point: Floats, objectives: list[Objective], options
     return found.values if found.status == "optimal" and found.values is not None else point
 
 
-def _unless_infeasible(problem: Problem, options: Options) -> Solution:
-    from lpdsl.solving.solve import solve_problem
+def _any_point(problem: Problem, options: Options) -> Solution:
+    return solve_problem(problem.replace(objective=Objective(np.zeros(problem.column_count))), options)
 
-    found = solve_problem(problem.replace(objective=Objective(np.zeros(problem.column_count))), options)
+
+def _unless_infeasible(problem: Problem, options: Options) -> Solution:
+    found = _any_point(problem, options)
     return Solution("unbounded") if found.values is not None else dataclasses.replace(found, bound=None)

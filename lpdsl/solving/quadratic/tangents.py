@@ -84,9 +84,8 @@ class Lifted:
         self.problem = problem.replace(
             objective=Objective(np.zeros(problem.column_count)), later_objectives=(), start=None
         )
-        self.tangents = Tangents(*(np.zeros(0, kind) for kind in (int, float, float) * 3))._replace(
-            switch=np.zeros(0, int), step=np.zeros(0), column=np.zeros(0, int), flip=np.zeros(0)
-        )
+        numbers, sizes = np.zeros(0, int), np.zeros(0)
+        self.tangents = Tangents(numbers, sizes, sizes, numbers, numbers, sizes, sizes, sizes, sizes)
         #: For each objective, its first new column, and its bases that have one, with their constants.
         self._sums: list[tuple[int, Matrix, Floats]] = []
 
