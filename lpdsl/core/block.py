@@ -129,6 +129,9 @@ class Block(ABC):
     #: The scalar expression that a model with no objective of its own optimises.
     objective: str | None = None
     maximize: bool = False
+    #: Whether a MIP with this block is best solved in one tree over warm LPs, as where its separators give
+    #: strong cuts. Only the tree, which prices at every node, can close a gap that priced integers leave.
+    prefers_tree: bool = False
     #: The builder and its package, for messages. lpdsl sets it.
     origin: str = ""
 

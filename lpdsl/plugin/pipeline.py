@@ -65,12 +65,13 @@ def solve_problem(problem: Problem, options: Options | None = None) -> Solution:
     return _verified(problem, by_default(problem, options), options)
 
 
-def highs(problem: Problem, options: Options, search: Literal["rounds", "tree"] = "rounds") -> Solution:
+def highs(problem: Problem, options: Options, search: Literal["rounds", "tree"] | None = None) -> Solution:
     """Simplex, interior point, and branch and bound by HiGHS. Named, it bypasses a block's own algorithm.
 
     `search` is for a MIP with lazy rows: "rounds" repeats HiGHS's own search until no row is violated, and
-    "tree" adds rows within one search over warm LPs.
+    "tree" adds rows within one search over warm LPs. It is "rounds" unless a block prefers the tree.
     """
+    search = search or ("tree" if any(placed.block.prefers_tree for placed in problem.blocks) else "rounds")
     if not problem.blocks and not problem.definitions:
         return _with_lazy_rows(problem, options, search)
     from lpdsl.plugin.expand import expand

@@ -293,3 +293,19 @@ def test_a_figure_is_drawn_only_on_request():
     problem = compiled("use m = line(3)")
     figures(problem, run(problem, lpdsl.Options()))["m"](figure := Figure())
     assert len(figure.axes[0].lines) == 1
+
+
+@pytest.mark.parametrize("prefers_tree", [False, True])
+def test_a_block_may_ask_for_the_tree(prefers_tree):
+    def counted():
+        block = lpdsl.ModelBlock("var x integer, >= 0 maximize most: x subject to half: 2 * x <= 7")
+        block.prefers_tree = prefers_tree
+        return block
+
+    searches = []
+    problem = compiled("use b = counted()", counted=counted)
+    with pytest.MonkeyPatch.context() as patch:
+        search = lpdsl.Tree.run
+        patch.setattr(lpdsl.Tree, "run", lambda tree, **limit: searches.append(1) or search(tree, **limit))
+        assert lpdsl.solve(problem).objective == 3
+    assert bool(searches) == prefers_tree
