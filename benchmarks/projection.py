@@ -1,0 +1,120 @@
+"""Learned projections against HiGHS re-solving the whole LP from its last basis.
+
+python benchmarks/projection.py [packing] [transport]
+"""
+
+from __future__ import annotations
+
+import sys
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import highspy
+import numpy as np
+from harness import print_heading, print_row, timed
+from projection_families import packing, seeds
+
+import lpdsl
+from lpdsl_plugins.projection import learn
+
+TRANSPORT = """
+param m
+param n
+param cost[1..m, 1..n]
+param supply[1..m]
+param demand[1..n]
+var ship[1..m, 1..n] >= 0
+minimize total: sum(cost[i, j] * ship[i, j] for i in 1..m, j in 1..n)
+subject to within[i in 1..m]: sum(ship[i, j] for j in 1..n) <= supply[i]
+subject to meet[j in 1..n]: sum(ship[i, j] for i in 1..m) == demand[j]
+"""
+
+
+def resolve_packing(problems: Iterable[lpdsl.Problem], highs: highspy.Highs) -> list[float]:
+    """Every coefficient changes, so the model is passed anew, with the last basis."""
+    objectives = []
+    for problem in problems:
+        basis, matrix = highs.getBasis(), problem.matrix
+        sizes = problem.column_count, problem.row_count, matrix.entries
+        limits = problem.lower, problem.upper, problem.row_lower, problem.row_upper
+        rows = matrix.starts, matrix.columns, matrix.values
+        continuous = np.zeros(problem.column_count, np.int32)
+        highs.passModel(*sizes, 2, -1, 0.0, problem.objective.cost, *limits, *rows, continuous)
+        highs.setBasis(basis)
+        highs.run()
+        objectives.append(highs.getObjectiveValue())
+    return objectives
+
+
+def run_packing(m: int = 200, n: int = 5000, training: int = 60, count: int = 20) -> None:
+    family = packing(m, n)
+    problems = [family(seed) for seed in range(1000, 1000 + count)]
+    highs = family(0).to_highs()
+    highs.run()
+    warm, optima = timed(lambda: resolve_packing(problems, highs))
+    print_heading([f"packing {m:,} × {n:,}", "k", "ratio", "ms", "warm HiGHS, ms", "times as fast"])
+    pca = learn(family, seeds(0, training), "pca", n // 10)
+    for learned in (pca.first(1), pca.first(10), pca.first(20), pca, learn(family, seeds(0, training))):
+        # Each solve stands alone, and includes forming AP and checking the answer against the whole model.
+        seconds, results = timed(lambda p=learned: [lpdsl.solve(one, transform=p) for one in problems])
+        ratios = np.array([result.objective for result in results]) / optima
+        assert ratios.max() <= 1 + 1e-6 and (learned.learner != "support" or ratios.min() >= 1 - 1e-6)
+        times = 1000 * seconds / count, 1000 * warm / count, warm / seconds
+        print_row(learned.learner, learned.k, f"{ratios.mean():.4f}", *times)
+
+
+def resolve_transport(supply: np.ndarray, scenarios: list[dict[str, np.ndarray]]) -> list[float]:
+    m, n = scenarios[0]["cost"].shape
+    columns, markets = np.arange(m * n, dtype=np.int32), np.arange(m, m + n, dtype=np.int32)
+    highs = highspy.Highs()
+    highs.setOptionValue("output_flag", False)
+    highs.addRows(m + n, np.full(m + n, -np.inf), np.append(supply, np.zeros(n)), 0, [], [], [])
+    rows = np.column_stack([columns // n, m + columns % n]).ravel()
+    zeros = np.zeros(m * n)
+    highs.addCols(m * n, zeros, zeros, zeros + np.inf, len(rows), 2 * columns, rows, np.ones(len(rows)))
+    objectives = []
+    for scenario in scenarios:
+        highs.changeColsCost(m * n, columns, scenario["cost"].ravel())
+        highs.changeRowsBounds(n, markets, scenario["demand"], scenario["demand"])
+        highs.run()
+        objectives.append(highs.getObjectiveValue())
+    return objectives
+
+
+def run_transport(m: int, n: int, training: int = 30, count: int = 50) -> None:
+    rng = np.random.default_rng(m)
+    cost = 100 * np.linalg.norm(rng.random((m, 1, 2)) - rng.random((1, n, 2)), axis=2)
+    demand, supply = rng.uniform(10, 100, n), rng.uniform(10, 100, m)
+    supply *= 1.2 * demand.sum() / supply.sum()
+    scenarios = [
+        {"cost": cost * rng.uniform(1, 1.1, (m, n)), "demand": demand * rng.uniform(1, 1.1, n)}
+        for _ in range(training + count)
+    ]
+    model = {"text": TRANSPORT, "data": {"m": m, "n": n, "supply": supply}}
+    learning, learned = timed(lambda: learn(scenarios=scenarios[:training], **model), 1)
+    warm, optima = timed(lambda: resolve_transport(supply, scenarios[training:]))
+    with tempfile.TemporaryDirectory() as folder:
+        learned.save(file := Path(folder, "support.json"))
+        call = f'projection("{file.as_posix()}")'
+        seconds, results = timed(
+            lambda: lpdsl.sweep(scenarios=scenarios[training:], transform=call, jobs=1, **model)
+        )
+    assert all(result.status == "optimal" for result in results)
+    assert np.allclose([result.objective for result in results], optima, rtol=1e-7)
+    print_row(f"{m:,} × {n:,}", learned.k, learning, seconds, warm, warm / seconds)
+
+
+def main(chosen: list[str]) -> None:
+    if "packing" in chosen:
+        run_packing()
+    if "transport" in chosen:
+        headings = ["transport, 50 scenarios, one core", "support", "learning, s", "lpdsl.sweep, s"]
+        print_heading([*headings, "warm highspy loop, s", "times as fast"])
+        run_transport(100, 1000)
+        run_transport(320, 320)
+        run_transport(500, 500)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or ["packing", "transport"])

@@ -1,0 +1,108 @@
+"""The learners `pca` and `random`. Their rows follow the numbering of the training's catalog."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+import lpdsl
+from lpdsl import Matrix, Objective, Options, Problem, Solution
+from lpdsl_plugins.projection.problems import Floats, Ints, rest_of, selected
+from lpdsl_plugins.projection.training import Training
+
+#: Optima that vary less than this along a direction, beside their size, do not vary along it.
+_FLAT = 1e-7
+
+
+class Span(NamedTuple):
+    """`origin` and `directions` have a row for each of the members `numbers`; all others rest."""
+
+    numbers: Ints
+    origin: Floats
+    directions: Floats
+    nonnegative: bool = False
+
+    def rows_for(self, numbers: Ints, size: int) -> tuple[Floats, Floats]:
+        """The origin and the directions, with a row for each of these members instead."""
+        slots = np.full(size, -1)
+        slots[self.numbers] = np.arange(len(self.numbers))
+        rows = slots[numbers]
+        return np.pad(self.origin, (0, 1))[rows], np.pad(self.directions, ((0, 1), (0, 0)))[rows]
+
+
+def pca(training: Training, k: int) -> Span:
+    """The mean optimum and the top k − 1 principal directions, each one standard deviation long.
+
+    Differences of optima lie in the null space of the equalities, so these directions do too, and the
+    equalities hold the weight of the mean at 1.
+    """
+    used = np.flatnonzero(training.uses)
+    optima, mean = selected(training.optima, used).to_dense(), training.mean[used]
+    centred = optima - mean
+    weights, spreads, _ = np.linalg.svd(centred, full_matrices=False)
+    count = min(k - 1, np.count_nonzero(spreads > _FLAT * np.linalg.norm(optima)))
+    # As sums of optima, the directions are accurate in every variable, however small its values.
+    directions = np.column_stack([mean, centred.T @ weights[:, :count] / np.sqrt(len(optima))])
+    directions[np.abs(directions) <= 1e-12 * np.abs(optima).max(axis=0, initial=0)[:, None]] = 0
+    return Span(used, 0 * mean, _independent(directions))
+
+
+def _independent(directions: Floats) -> Floats:
+    """Without a direction that earlier ones span, along which y would be free to no effect."""
+    directions = directions[:, directions.any(axis=0)][:, : len(directions)]
+    heights = np.abs(np.diag(np.linalg.qr(directions, "r"))) if directions.size else np.zeros(0)
+    spanned = np.flatnonzero(heights <= _FLAT * np.linalg.norm(directions, axis=0))
+    return np.delete(directions, spanned[:1], axis=1)
+
+
+def random(training: Training, k: int, seed: int, options: Options) -> Span:
+    """k random columns of the identity, moved into the null space of the equalities. It ignores the optima."""
+    problem, numbers, _ = training.examples[0]
+    movable = np.flatnonzero(problem.lower < problem.upper)
+    chosen = np.random.default_rng(seed).permutation(len(movable))[:k]
+    equalities = np.flatnonzero(problem.row_lower == problem.row_upper)
+    rest = rest_of(problem)
+    origin = (
+        0 * rest if not len(equalities) and is_feasible(problem, rest) else _inside(problem, options) - rest
+    )
+    moving = movable if len(equalities) else movable[chosen]
+    kept = np.union1d(moving, np.flatnonzero(origin))
+    directions = np.zeros((len(kept), len(chosen)))
+    directions[np.searchsorted(kept, movable[chosen]), np.arange(len(chosen))] = 1
+    if len(equalities):
+        rows = np.searchsorted(kept, movable)
+        directions[rows] = _in_null_space(
+            selected(problem.matrix.take(equalities), movable), directions[rows]
+        )
+    length = max(float(np.abs(origin).max(initial=0)), float(np.abs(training.mean).max(initial=0))) or 1.0
+    return Span(numbers[kept], origin[kept], length * directions[:, directions.any(axis=0)])
+
+
+def is_feasible(problem: Problem, point: Floats) -> bool:
+    return lpdsl.verify(problem, Solution("feasible", point), Options()).values is not None
+
+
+def _inside(problem: Problem, options: Options) -> Floats:
+    """A feasible point away from the limits, so that most directions are open from it."""
+    rest = rest_of(problem)
+    aimless = problem.replace(objective=Objective(0 * rest), later_objectives=())
+    for settings in ({"solver": "ipm", "run_crossover": "off", "presolve": "off"}, {}):
+        limits = Options(options.remaining, solver_options=settings, interrupted=options.interrupted)
+        if (point := lpdsl.solve_problem(aimless, limits).values) is not None:
+            return point
+    return rest
+
+
+def _in_null_space(equalities: Matrix, directions: Floats) -> Floats:
+    from scipy.sparse import eye_array
+    from scipy.sparse.linalg import splu
+
+    lengths = np.sqrt(equalities.row_sums(equalities.values**2))
+    matrix = equalities.with_values(equalities.values / lengths[equalities.rows]).to_scipy()
+    # The shift allows for redundant equalities, and repeating the step takes its error out again.
+    factors = splu((matrix @ matrix.T + 1e-12 * eye_array(equalities.height)).tocsc())
+    for _ in range(4):
+        directions = directions - matrix.T @ factors.solve(matrix @ directions)
+    directions[np.abs(directions) < 1e-14] = 0
+    return directions * (np.abs(directions).max(axis=0, initial=0) > _FLAT)

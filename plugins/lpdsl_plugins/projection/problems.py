@@ -1,0 +1,108 @@
+"""What the learners and the transform all need to know of an LP."""
+
+from __future__ import annotations
+
+import dataclasses
+import zlib
+from collections.abc import Hashable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+import lpdsl
+from lpdsl import Matrix, ModelError, Options, Problem, Solution
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.signedinteger[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+
+#: A sum this small beside its terms is rounding noise.
+NOISE = 1e-9
+#: Up to this many cells, a dense product is cheaper than importing SciPy.
+_DENSE_CELLS = 1_000_000
+
+
+def require_lp(problem: Problem) -> None:
+    if problem.integer.any():
+        variable = problem.variable_at(int(problem.integer.argmax()))
+        cause = "its logic needs integers" if variable.hidden else f"{variable.name} is integer"
+        raise ModelError(f"a projection needs an LP, but {cause}", variable.span)
+    for objective in (problem.objective, *problem.later_objectives):
+        if objective.hessian is not None:
+            raise ModelError("a projection needs an LP, but the objective is quadratic", objective.span)
+
+
+def rest_of(problem: Problem) -> Floats:
+    """Where a variable lies when it is not used: at 0, or at the bound nearest to 0."""
+    rest = np.clip(0.0, problem.lower, problem.upper)
+    rest[np.isinf(rest)] = 0
+    return rest
+
+
+def sense_of(problem: Problem) -> float:
+    """1 when minimising, -1 when maximising."""
+    return -1.0 if problem.objective.maximize else 1.0
+
+
+def shortfall(problem: Problem, value: float, best: float) -> float:
+    """How far an objective is from the best, as a share of the larger. The constant is left out."""
+    offset = problem.objective.offset
+    size = max(abs(value - offset), abs(best - offset))
+    miss = sense_of(problem) * (value - best)
+    return min(1.0, miss / size) if miss > NOISE * size + 1e-14 * abs(offset) and size else 0.0
+
+
+def fingerprint(problem: Problem) -> int:
+    """Tells whether a scenario was among those learned from."""
+    limits = (problem.row_lower, problem.row_upper, problem.lower, problem.upper)
+    halves = [zlib.crc32(problem.objective.cost.tobytes()), 0]
+    for array in (problem.matrix.columns, problem.matrix.values, *limits):
+        halves[1] = zlib.crc32(array.tobytes(), halves[1])
+    # It must survive a JSON tool that holds every number as a float.
+    return halves[0] << 21 ^ halves[1]
+
+
+def thinned(matrix: Matrix, wanted: Bools) -> Matrix:
+    """The matrix with entries only in the wanted columns, which keep their numbers."""
+    entries = np.flatnonzero(wanted.take(matrix.columns))
+    starts = np.searchsorted(entries, matrix.starts)
+    return Matrix(starts, matrix.columns[entries], matrix.values[entries], matrix.width)
+
+
+def selected(matrix: Matrix, columns: Ints) -> Matrix:
+    """The matrix of these columns, in this order."""
+    slots = np.full(matrix.width, -1, np.int32)
+    slots[columns] = np.arange(len(columns))
+    return thinned(matrix, slots >= 0).renumbered(slots, len(columns))
+
+
+def absolute(matrix: Matrix) -> Matrix:
+    return matrix.with_values(np.abs(matrix.values))
+
+
+def product(matrix: Matrix, dense: Floats) -> Floats:
+    small = matrix.height * matrix.width <= _DENSE_CELLS
+    return np.asarray((matrix.to_dense() if small else matrix.to_scipy()) @ dense)
+
+
+def priced(matrix: Matrix, prices: Floats) -> Floats:
+    """What each column costs at these row prices. Often few rows have a price."""
+    rows = np.flatnonzero(prices)
+    return (
+        matrix.weighted(prices) if len(rows) > len(prices) / 3 else matrix.take(rows).weighted(prices[rows])
+    )
+
+
+def memory_of(options: Options | None, key: Hashable) -> dict[Any, Any]:
+    """A dict that lasts as long as the sweep does; in a lone solve, a new one."""
+    if options is None or options.memory is None:
+        return {}
+    memory: dict[Any, Any] = options.memory.setdefault(("projection", key), {})
+    return memory
+
+
+def solve_whole(problem: Problem, options: Options, note: str | None = None) -> Solution:
+    """Solves without the projection, and leaves the small LP's basis to the next scenario."""
+    solution = lpdsl.solve_problem(problem, dataclasses.replace(options, memory=memory_of(options, "whole")))
+    return dataclasses.replace(solution, notes=(note, *solution.notes)) if note else solution

@@ -1,0 +1,94 @@
+"""From the solution of a small LP that is not exact to a feasible point of the model, and a proved bound."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+import lpdsl
+from lpdsl import Options, Problem, Reduction, Solution
+from lpdsl_plugins.projection.problems import NOISE, Floats, priced, sense_of, solve_whole
+
+NO_SOLUTION = "The projected LP has no solution, so the model was solved without the projection."
+INACCURATE = "The projected solution is not accurate enough, so the model was solved without the projection."
+
+
+class Smaller(Protocol):
+    whole: Problem
+    checkable: Problem
+    problem: Problem
+
+    def point(self, values: Floats) -> Floats: ...
+
+    def row_duals(self, duals: Floats) -> Floats: ...
+
+
+class Proof(NamedTuple):
+    bound: float
+    duals: Floats
+    reduced_costs: Floats
+
+
+def approximately(smaller: Smaller, prices: Floats, options: Options) -> Reduction:
+    """`prices` are duals that may prove a better bound than the small LP's own."""
+    whole = smaller.whole
+
+    def restore(solution: Solution) -> Solution:
+        if solution.values is None:
+            return solve_whole(whole, options, None if options.should_stop() else NO_SOLUTION)
+        found = lpdsl.verify(smaller.checkable, Solution("feasible", smaller.point(solution.values)), options)
+        if found.objective is None:
+            return solve_whole(whole, options, INACCURATE)
+        answer = Solution("feasible", found.values, iterations=solution.iterations, notes=solution.notes)
+        tried = [prices] if solution.duals is None else [smaller.row_duals(solution.duals), prices]
+        proofs = [proof for duals in tried if (proof := proof_from(whole, duals))]
+        if proofs:
+            best = max(proofs, key=lambda proof: sense_of(whole) * proof.bound)
+            answer.bound = best.bound
+            allowed = max(options.gap, NOISE) * abs(found.objective - whole.objective.offset)
+            if sense_of(whole) * (found.objective - best.bound) <= allowed:
+                answer.status, answer.duals, answer.reduced_costs = "optimal", best.duals, best.reduced_costs
+        return answer
+
+    return Reduction(smaller.problem, restore, exact=False)
+
+
+def proof_from(problem: Problem, duals: Floats) -> Proof | None:
+    """The bound that weak duality gives for t·duals, with the t ≥ 0 nearest to 1 that gives one.
+
+    A reduced cost must not favour an infinite bound. In packing and covering LPs some t always sees to that.
+    """
+    sense = sense_of(problem)
+    prices, cost = sense * duals, sense * problem.objective.cost
+    limits = np.where(prices > 0, problem.row_lower, problem.row_upper)
+    usable = np.isfinite(limits)
+    prices, limits = np.where(usable, prices, 0), np.where(usable, limits, 0)
+    paid = priced(problem.matrix, prices)
+    # A variable of no cost shows its rounding only beside the others.
+    floor = NOISE**1.5 * float(np.abs(prices).max(initial=0))
+
+    def reduced_at(times: float) -> Floats:
+        reduced = cost - times * paid
+        reduced[np.abs(reduced) <= NOISE * np.abs(cost) + times * floor] = 0
+        return reduced
+
+    times, reduced = 1.0, reduced_at(1.0)
+    favoured = np.where(reduced > 0, problem.lower, problem.upper)
+    if (endless := np.isinf(favoured) & (reduced != 0)).any():
+        with np.errstate(all="ignore"):
+            needed = cost[endless] / paid[endless]
+        times = float(needed[np.abs(needed - 1).argmax()])
+        if not 0 <= times < math.inf:
+            return None
+        reduced = reduced_at(times)
+        favoured = np.where(reduced > 0, problem.lower, problem.upper)
+    moving = reduced != 0
+    with np.errstate(all="ignore"):
+        value = times * float(prices @ limits) + float(reduced[moving] @ favoured[moving])
+    if not math.isfinite(value):
+        return None
+    return Proof(
+        problem.objective.offset + sense * value, sense * times * prices + 0.0, sense * reduced + 0.0
+    )
