@@ -1,4 +1,4 @@
-"""Array types."""
+"""Array types, and their inner product."""
 
 from __future__ import annotations
 
@@ -11,3 +11,8 @@ Ints: TypeAlias = np.ndarray[Any, np.dtype[np.signedinteger[Any]]]
 Bools: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
 #: A dense array where it is small, which spares importing SciPy, and otherwise a `csr_array`.
 Moves: TypeAlias = Any
+
+
+def dot(left: Floats, right: Floats) -> float:
+    """Without BLAS, whose threads take longer to wake than this takes to add up."""
+    return float(np.einsum("i,i", left, right))

@@ -75,8 +75,9 @@ class Average(Criterion):
         both = np.arange(2)
         return [(both, both, 1.0, -1.0), (ONE + 1, ONE, 1.0, 0.0)]
 
-    def most_visits(self, plan: Plan) -> float:
-        return float(plan.point.sum())
+    def most_visits(self, plan: Plan) -> Floats:
+        """Passing visits have no limit, so the plan's own weigh a residual that is all but 0."""
+        return np.array([self.start.sum(), plan.point[self.process.choices.size :].sum()])
 
     def optimise(self, reward: Floats, options: lpdsl.Options, warm: Plan | None = None) -> Plan:
         process, moves = self.process, self.moves
@@ -93,7 +94,7 @@ class Average(Criterion):
             level = 1e-11 * np.abs(gain).max() + 1e-14 * np.abs(reward[policy]).max()
             if options.should_stop() or iteration == _MOST_STEPS:
                 break
-            margin = level + 1e-12 * np.abs(bias)
+            margin = level + 5e-14 * np.abs(bias)
             if not process.improve(policy, rise, level) and not process.improve(
                 policy, np.where(rise >= -level, worth, -np.inf), margin
             ):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 
 import lpdsl
 from lpdsl_plugins.mdp import policies
-from lpdsl_plugins.mdp.arrays import Floats, Ints
+from lpdsl_plugins.mdp.arrays import Floats, Ints, dot
 from lpdsl_plugins.mdp.criterion import Criterion, Plan
 from lpdsl_plugins.mdp.discounted import Discounted
 from lpdsl_plugins.mdp.horizon import Horizon
@@ -84,10 +85,9 @@ class Decisions(lpdsl.Block):
     def __init__(self, criterion: Criterion) -> None:
         self.criterion, self.process = criterion, criterion.process
         self.sets = {"states": self.process.states, "choices": self.process.choices}
-        self.states, self.choices = self.process.states, self.process.choices
         if criterion.horizon:
             self.sets["steps"] = lpdsl.Index.range(1, criterion.horizon, "step")
-        self.states, self.choices = self._by_step(self.states), self._by_step(self.choices)
+        self.states, self.choices = self._by_step(self.process.states), self._by_step(self.process.choices)
         self.objective = self.process.noun
         self.expressions = {self.objective: lpdsl.Index.scalar()}
         #: The average has a second layer of private columns and of rows.
@@ -109,11 +109,11 @@ class Decisions(lpdsl.Block):
         layers = self.process.sense * values.reshape(-1, self.process.size) + 0.0
         return np.pad(layers, ((0, 0), (0, self.process.states.size - self.process.size))).ravel()
 
-    def variables_of(self, plan: Plan) -> dict[str, lpdsl.Values]:
-        raise NotImplementedError
+    @abstractmethod
+    def variables_of(self, plan: Plan) -> dict[str, lpdsl.Values]: ...
 
-    def shares_of(self, answer: lpdsl.Answer) -> Floats:
-        raise NotImplementedError
+    @abstractmethod
+    def shares_of(self, answer: lpdsl.Answer) -> Floats: ...
 
     def solve_alone(self, options: lpdsl.Options) -> lpdsl.Answer | None:
         criterion = self.criterion
@@ -124,9 +124,9 @@ class Decisions(lpdsl.Block):
         answer = lpdsl.Answer(self.variables_of(plan), "optimal", iterations=plan.iterations, extra=plan)
         if options.should_stop():
             return self.stopped(answer)
-        earned, priced = criterion.finite_reward @ plan.point, criterion.limits @ plan.prices
+        earned, priced = dot(criterion.finite_reward, plan.point), dot(criterion.limits, plan.prices)
         # A chain so slow that rounding spoils its values is left to the LP.
-        agree = abs(earned - priced) <= 1e-6 * (criterion.limits @ np.abs(plan.prices)) + 1e-12
+        agree = abs(earned - priced) <= 1e-6 * dot(criterion.limits, np.abs(plan.prices)) + 1e-12
         return answer if agree else None
 
     def stopped(self, answer: lpdsl.Answer) -> lpdsl.Answer:
@@ -163,9 +163,13 @@ class Decisions(lpdsl.Block):
     def figure(self, answer: lpdsl.Answer) -> Callable[[Figure], None]:
         from lpdsl_plugins.mdp.figure import draw
 
-        shares, values, _ = self.behaviour(answer)
-        steps = self.criterion.steps
-        return partial(draw, self.process, self.shown(values).reshape(steps, -1), shares.reshape(steps, -1))
+        shares, values, bias = self.behaviour(answer)
+        process, steps = self.process, self.criterion.steps
+        title = f"Value ({process.noun})"
+        if bias is not None and np.allclose(values, values[0]):
+            title = f"Bias (every state has the {process.noun} {process.sense * values[0] + 0.0:.6g} a step)"
+            values = bias
+        return partial(draw, process, title, self.shown(values).reshape(steps, -1), shares.reshape(steps, -1))
 
     def _joined(self, answer: lpdsl.Answer, names: Mapping[str, lpdsl.Index]) -> Floats | None:
         """The answer as a point of the formulation, unless it lacks a private variable."""
@@ -216,7 +220,7 @@ class VisitsForm(Decisions):
         misses = np.abs(criterion.flow(point) - criterion.limits)
         outside = max(-point.min(), point.max(initial=0, where=~criterion.allowed))
         worst = f"the balance of {self.process.state_name(int(misses.argmax()) % self.process.size)}"
-        total = self.process.sense * float(criterion.finite_reward @ point) + 0.0
+        total = self.process.sense * dot(criterion.finite_reward, point) + 0.0
         return lpdsl.Check(
             max(misses.max(), outside),
             {self.objective: total},
@@ -228,7 +232,7 @@ class VisitsForm(Decisions):
         if not isinstance(answer.extra, Plan) or (criterion.has_phantoms and answer.status != "optimal"):
             return None
         enough = 1e-7 * abs(float(answer.expressions[self.objective]))
-        return self.process.sense * criterion.bound(criterion.reward, answer.extra, enough)
+        return self.process.sense * criterion.bound(answer.extra, enough)
 
     def solve_within(self, model: lpdsl.Spliced, options: lpdsl.Options) -> lpdsl.Solution | None:
         from lpdsl_plugins.mdp.budgets import solve_by_policies
@@ -300,7 +304,7 @@ class ValuesForm(Decisions):
         loose = answer.alone and answer.status == "optimal" and answer.extra is None
         return lpdsl.Check(
             max(misses.max(), outside),
-            {self.objective: sense * float(criterion.limits @ prices) + 0.0},
+            {self.objective: sense * dot(criterion.limits, prices) + 0.0},
             worst if misses.max() >= outside else "the value 0 of a terminal state",
             self.variables_of(self.best) if loose else {},
         )
@@ -310,8 +314,8 @@ class ValuesForm(Decisions):
         criterion, plan = self.criterion, answer.extra
         if not isinstance(plan, Plan):
             return None
-        doubt = np.abs(criterion.flow(plan.point) - criterion.limits) @ np.abs(plan.prices)
-        return self.process.sense * float(criterion.finite_reward @ plan.point - doubt)
+        doubt = dot(np.abs(criterion.flow(plan.point) - criterion.limits), np.abs(plan.prices))
+        return self.process.sense * (dot(criterion.finite_reward, plan.point) - doubt)
 
     def shares_of(self, answer: lpdsl.Answer) -> Floats:
         point = self._joined(answer, self._columns)

@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.mdp.arrays import Floats
+from lpdsl_plugins.mdp.arrays import Floats, Ints, dot
 from lpdsl_plugins.mdp.criterion import Criterion, Plan
 
 #: With fewer columns, the whole LP is as quick.
@@ -49,7 +49,7 @@ class _Mix:
         self.rows = np.delete(np.arange(problem.row_count), model.rows)
         self.others = np.delete(np.arange(problem.column_count), model.columns)
         self.side = problem.matrix.take(self.rows)
-        self.points: list[tuple[np.ndarray, Floats]] = []
+        self.points: list[tuple[Ints, Floats]] = []
         self.iterations = 0
         # The last row makes the policies' weights add up to 1.
         columns = self.side.transposed().take(self.others).widened(len(self.rows) + 1)
@@ -66,12 +66,12 @@ class _Mix:
         self.master = lpdsl.LiveSolver(master, lpdsl.Options(gap=1e-10))
 
     def _best(self, worth: Floats, warm: Plan | None) -> tuple[Plan, float]:
-        """The policy that makes the most of `worth`, a number for each of the model's columns, and how much."""
+        """The policy that makes the most of `worth`, a number for each column, and how much."""
         criterion, worth = self.criterion, worth[self.model.columns]
         reward = np.where(criterion.allowed, worth, -np.inf)
         plan = criterion.optimise(reward, self.options, warm)
         self.iterations += plan.iterations
-        return plan, float(worth @ plan.point)
+        return plan, dot(worth, plan.point)
 
     def _add(self, plan: Plan) -> None:
         problem, used = self.model.problem, np.flatnonzero(plan.point)
@@ -80,7 +80,7 @@ class _Mix:
         point[self.model.columns] = plan.point
         column = np.append(self.side @ point, 1)
         column[np.abs(column) < 1e-13 * np.abs(plan.point).max()] = 0
-        cost = np.array([problem.objective.cost @ point])
+        cost = np.array([dot(problem.objective.cost, point)])
         self.master.add_columns(lpdsl.Columns(lpdsl.Matrix.of(column), cost, np.zeros(1), np.full(1, np.inf)))
 
     def solve(self) -> lpdsl.Solution | None:

@@ -23,6 +23,9 @@ _KRYLOV_STEPS, _KRYLOV_ROUNDS = 60, 6
 #: Three sweeps must shrink the residual to this share of itself.
 _BRISK = 0.6
 EXACT = 1e-12
+#: An answer wanted only this well is not checked, since the next step of Newton's method does that.
+_ROUGH = 1e-3
+Correction = Callable[[Floats, float], tuple[Floats, bool]]
 
 
 class Habit:
@@ -46,7 +49,7 @@ class Chain:
         self.moves, self.discount, self.habit = moves, discount, habit
 
     def values(self, reward: Floats, accuracy: float = EXACT) -> Floats:
-        """Leaves a residual of at most `accuracy` times the reward."""
+        """Leaves a residual of about `accuracy` times the reward."""
         return self._solve(reward, accuracy, False)
 
     def visits(self, start: Floats, accuracy: float = EXACT) -> Floats:
@@ -56,6 +59,8 @@ class Chain:
         if not given.any():
             return np.zeros(len(given))
         habit = self.habit
+        if habit.way != "dense" and self._is_certain:
+            return self._by_doubling(given, transposed)
         while habit.way in ("sweeps", "krylov"):
             if habit.way == "krylov":
                 found = self._by_krylov(given, accuracy, transposed)
@@ -70,6 +75,24 @@ class Chain:
             return np.asarray(np.linalg.solve(system.T if transposed else system, given), np.float64)
         # What is factored is the transpose, whose columns are the rows at hand.
         return np.asarray(self._factors.solve(given, "N" if transposed else "T"))
+
+    @cached_property
+    def _is_certain(self) -> bool:
+        """Whether no state has two successors."""
+        return bool(self.moves.nnz <= self.moves.shape[0] and np.diff(self.moves.indptr).max() <= 1)
+
+    def _by_doubling(self, given: Floats, transposed: bool) -> Floats:
+        """Where each step is certain, so is a leap of 2ᵏ steps."""
+        size, going = len(given), np.diff(self.moves.indptr) > 0
+        target, weight, total = np.arange(size), np.zeros(size), given.copy()
+        target[going], weight[going] = self.moves.indices, self.discount * self.moves.data
+        for _ in range(64):
+            if weight.max() < 1e-30:
+                return total
+            total += np.bincount(target, weight * total, size) if transposed else weight * total[target]
+            weight *= weight[target]
+            target = target[target]
+        raise np.linalg.LinAlgError("the chain never ends")
 
     def _swept_values(self, reward: Floats, accuracy: float) -> Floats | None:
         """A constant is the one slow part of a residual, and it is worth exactly 1 / (1 − γ) times itself."""
@@ -93,6 +116,7 @@ class Chain:
         """Starting with the right total leaves no slow part."""
         visits, backward = start / (1 - self.discount), self.moves.T
         sizes: list[float] = []
+        wanted = max(accuracy, 1e-14 / (1 - self.discount)) * np.abs(start).sum()
         while not _crawls(sizes):
             following = backward @ visits
             following *= self.discount
@@ -100,31 +124,36 @@ class Chain:
             visits -= following
             sizes.append(np.abs(visits, out=visits).sum())
             visits = following
-            if sizes[-1] <= accuracy * sizes[0]:
+            if sizes[-1] <= wanted:
                 return visits
         return None
 
     def _by_krylov(self, given: Floats, accuracy: float, transposed: bool) -> Floats | None:
         moves, correction = (self.moves.T, self._backward) if transposed else (self.moves, self._forward)
-        found, residual, size = np.zeros(len(given)), given, np.abs(given).max()
+        # An error in values is the largest residual, discounted; in visits, it is their sum.
+        measure = np.sum if transposed else np.max
+        found, residual, size = np.zeros(len(given)), given, measure(np.abs(given))
         wanted = accuracy * size
         for _ in range(_KRYLOV_ROUNDS):
+            step, converged = correction(residual, wanted / size / 2)
+            found += step
+            if converged and accuracy >= _ROUGH:
+                return found
             with np.errstate(all="ignore"):
-                trial = found + size * correction(residual / size, wanted / size / 2)
-                left = given - trial + self.discount * (moves @ trial)
-            if not np.abs(left).max() < 1e3 * size:
+                residual = given - found + self.discount * (moves @ found)
+            last, size = size, measure(np.abs(residual))
+            if not size < 1e3 * last:
                 return None
-            found, residual, size = trial, left, np.abs(left).max()
-            if size <= max(wanted, 1e-14 * np.abs(found).max()):
+            if size <= max(wanted, 1e-14 * measure(np.abs(found))):
                 return found
         return None
 
     @cached_property
-    def _forward(self) -> Callable[[Floats, float], Floats]:
+    def _forward(self) -> Correction:
         return _preconditioned(self.moves, self.discount)
 
     @cached_property
-    def _backward(self) -> Callable[[Floats, float], Floats]:
+    def _backward(self) -> Correction:
         return _preconditioned(self.moves.T.tocsr(), self.discount)
 
     @cached_property
@@ -144,26 +173,10 @@ def _crawls(sizes: list[float]) -> bool:
     return len(sizes) > 4 and not sizes[-1] <= _BRISK * sizes[-4]
 
 
-def _preconditioned(moves: Moves, discount: float) -> Callable[[Floats, float], Floats]:
-    """BiCGSTAB between incomplete factors. By Eisenstat's trick, applying them costs no extra product."""
-    from scipy.sparse.linalg import LinearOperator, bicgstab
-
-    from lpdsl_plugins.mdp.kernels import rows_of, split, substitute
+def _preconditioned(moves: Moves, discount: float) -> Correction:
+    from lpdsl_plugins.mdp.kernels import bicgstab, rows_of, split
 
     below, above, diagonal, pivots = split(rows_of(moves), discount)
-    diagonal -= 2
-
-    def product(point: Floats) -> Floats:
-        inner = substitute(above, point.copy(), True)
-        outer = diagonal * inner
-        outer += point
-        inner += substitute(below, outer, False)
-        return inner
-
-    def solve(given: Floats, accuracy: float) -> Floats:
-        system: Any = LinearOperator(moves.shape, matvec=product, dtype=np.float64)  # type: ignore[call-overload]
-        right = substitute(below, given / pivots, False)
-        found = bicgstab(system, right, rtol=max(accuracy, 1e-14), maxiter=_KRYLOV_STEPS)[0]
-        return substitute(above, found, True)
-
-    return solve
+    return lambda given, accuracy: bicgstab(
+        below, above, diagonal, given / pivots, max(accuracy, 1e-14), _KRYLOV_STEPS
+    )

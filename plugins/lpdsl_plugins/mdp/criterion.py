@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.mdp.arrays import Bools, Floats, Ints, Moves
+from lpdsl_plugins.mdp.arrays import Bools, Floats, Ints, Moves, dot
 from lpdsl_plugins.mdp.chains import Habit
 from lpdsl_plugins.mdp.process import Process
 
@@ -92,8 +92,8 @@ class Criterion(ABC):
         """Evaluates a policy, which may be random."""
 
     @abstractmethod
-    def most_visits(self, plan: Plan) -> float:
-        """A limit on the sum of any point, by which an error in the prices is multiplied."""
+    def most_visits(self, plan: Plan) -> Floats:
+        """For each layer, a limit on its visits, by which an error in the prices is multiplied."""
 
     def usable(self) -> Bools:
         """The columns that may be positive."""
@@ -156,12 +156,13 @@ class Criterion(ABC):
         rows, columns, values = (np.concatenate(part) for part in zip(*parts, strict=True))
         return lpdsl.Matrix.from_triplets(rows, columns, values, (self.layers * size, self.layers * count))
 
-    def bound(self, reward: Floats, plan: Plan, enough: float = 0.0) -> float:
+    def bound(self, plan: Plan, enough: float = 0.0) -> float:
         """The limit on c·x that the prices prove: b·v, and the Bellman residual on every visit.
 
         Residuals within rounding are sorted out only where they add more than `enough`.
         """
-        excess, visits = reward - self.charges(plan.prices), self.most_visits(plan)
-        if excess.max() * visits > enough:
+        excess, visits = self.reward - self.charges(plan.prices), self.most_visits(plan)
+        layers = excess.reshape(self.layers, -1)
+        if layers.max(axis=1, initial=0) @ visits > enough:
             excess -= 4 * ROUNDING * self.charges(plan.prices, absolute=True)
-        return float(self.limits @ plan.prices + max(excess.max(), 0.0) * visits)
+        return dot(self.limits, plan.prices) + dot(layers.max(axis=1, initial=0), visits)

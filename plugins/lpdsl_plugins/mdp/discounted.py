@@ -5,15 +5,15 @@ from __future__ import annotations
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.mdp.arrays import Floats, Ints
+from lpdsl_plugins.mdp.arrays import Floats, Ints, dot
 from lpdsl_plugins.mdp.chains import EXACT, Chain, Habit
 from lpdsl_plugins.mdp.criterion import ROUNDING, Course, Criterion, Plan
 from lpdsl_plugins.mdp.process import Process
 
 #: The error allowed in a value, relative to a typical one.
 ACCURACY = 1e-8
-#: Inexact steps can cycle, so after this many they become exact.
-_INEXACT_STEPS = 200
+#: With more choices to a state, a Gauss-Seidel sweep costs more than it saves.
+_FEW = 10
 _MOST_STEPS = 5_000
 ONE = np.zeros(1, np.int64)
 
@@ -27,15 +27,15 @@ class Discounted(Criterion):
     def pattern(self) -> list[tuple[Ints, Ints, float, float]]:
         return [(ONE, ONE, 1.0, -self.discount)]
 
-    def most_visits(self, plan: Plan) -> float:
-        return float(self.start.sum() / (1 - self.discount))
+    def most_visits(self, plan: Plan) -> Floats:
+        return np.array([self.start.sum() / (1 - self.discount)])
 
     def optimise(self, reward: Floats, options: lpdsl.Options, warm: Plan | None = None) -> Plan:
         process = self.process
         habit = warm.habit if warm and warm.habit else Habit(process.size, self._closed)
         policy, values, chain, iterations = self._iterate(reward, options, warm, habit)
         point = np.zeros(len(reward))
-        point[policy] = np.maximum(chain.visits(self.start, 1e-9 * max(1 - self.discount, 0.01)), 0)
+        point[policy] = np.maximum(chain.visits(self.start, ACCURACY), 0)
         return Plan(policy, point, values, values, iterations, habit)
 
     def guess(self, reward: Floats, options: lpdsl.Options) -> Ints:
@@ -53,18 +53,16 @@ class Discounted(Criterion):
         floor = 1e-4 * _typical(reward[np.isfinite(reward) & (reward != 0)])
         accuracy = min(ACCURACY, options.gap / 10) * max(1 - discount, 1e-4)
         changed, tolerance, size = process.size, 0.0, np.inf
+        roughest = EXACT if discount == 1 else min(0.1, 100 * (1 - discount))
         for iteration in range(1, _MOST_STEPS):
-            exact = discount == 1 or iteration > _INEXACT_STEPS
             # A policy that is about to change is not worth knowing well.
-            share = (
-                EXACT if exact else max(min(0.1, 10 * changed / process.size), tolerance / size / 4, EXACT)
-            )
+            share = max(min(roughest, max(5 * changed / process.size, tolerance / size / 4)), EXACT)
             values += chain.values(residual, share)
             if options.should_stop():
                 break
             tolerance = accuracy * max(self._scale(values), floor)
             before = policy.copy()
-            if habit.way == "krylov" and not exact and changed:
+            if habit.way == "krylov" and roughest > EXACT and changed and len(reward) <= _FEW * process.size:
                 self._sweep(reward, values)
             worth = self.moves @ (discount * values)
             worth += reward
@@ -78,6 +76,9 @@ class Discounted(Criterion):
             last, size = size, np.abs(residual).max()
             if size <= tolerance / 2 or (not changed and share == EXACT and size >= last):
                 break
+            if size >= last:
+                # Rough steps can go round in circles.
+                roughest /= 3
             options.report(lpdsl.Progress(note=f"policy {iteration}, Bellman residual {size:.1e}"))
         return policy, values, chain, iteration
 
@@ -88,7 +89,7 @@ class Discounted(Criterion):
     def _scale(self, values: Floats) -> float:
         """The size of a typical value, or of the objective if that is smaller."""
         mass = self.start.sum()
-        return min(_typical(values), abs(float(np.sum(self.start * values))) / mass if mass else np.inf)
+        return min(_typical(values), abs(dot(self.start, values)) / mass if mass else np.inf)
 
     def _sweep(self, reward: Floats, values: Floats) -> None:
         from lpdsl_plugins.mdp.kernels import rows_of, sweep

@@ -28,8 +28,8 @@ class Horizon(Criterion):
         steps = np.arange(self.layers)
         return [(steps, steps, 1.0, 0.0), (steps[1:], steps[:-1], 0.0, -self.discount)]
 
-    def most_visits(self, plan: Plan) -> float:
-        return float(self.start.sum() * self.layers)
+    def most_visits(self, plan: Plan) -> Floats:
+        return np.full(self.layers, self.start.sum())
 
     def optimise(self, reward: Floats, options: lpdsl.Options, warm: Plan | None = None) -> Plan:
         process, rewards = self.process, reward.reshape(self.layers, -1)

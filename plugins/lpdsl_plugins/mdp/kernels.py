@@ -13,6 +13,11 @@ from numba import njit
 from lpdsl_plugins.mdp.arrays import Floats, Moves
 
 Rows = tuple[Any, Any, Floats]
+#: A strictly triangular matrix, as its entries next to the diagonal and the others. Each row waits for the
+#: one before, and that wait is far shorter through a register than through memory.
+Triangle = tuple[Floats, Any, Any, Floats]
+
+_compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
 
 
 def rows_of(moves: Moves) -> Rows:
@@ -22,7 +27,7 @@ def rows_of(moves: Moves) -> Rows:
     return starts, columns, moves.data
 
 
-@njit(cache=True, nogil=True)
+@_compiled
 def sweep(first: Any, rows: Rows, reward: Floats, discount: float, values: Floats) -> None:
     """Gauss-Seidel Bellman updates, up the states and down again, which carry news across the process."""
     starts, columns, chances = rows
@@ -38,8 +43,8 @@ def sweep(first: Any, rows: Rows, reward: Floats, discount: float, values: Float
         values[state] = best
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def split(rows: Rows, discount: float) -> tuple[Rows, Rows, Floats, Floats]:
+@_compiled
+def split(rows: Rows, discount: float) -> tuple[Triangle, Triangle, Floats, Floats]:
     """The incomplete factors of I − γP that change only its diagonal.
 
     Gives the parts of γP below and above the diagonal, and the diagonal of I − γP, each divided row by row
@@ -47,46 +52,116 @@ def split(rows: Rows, discount: float) -> tuple[Rows, Rows, Floats, Floats]:
     """
     starts, columns, chances = rows
     size = len(starts) - 1
-    below = np.zeros(size + 1, np.uint32), np.empty_like(columns), np.empty_like(chances)
-    above = np.zeros(size + 1, np.uint32), np.empty_like(columns), np.empty_like(chances)
+    below = np.zeros(size), np.zeros(size + 1, np.uint32), np.empty_like(columns), np.empty_like(chances)
+    above = np.zeros(size), np.zeros(size + 1, np.uint32), np.empty_like(columns), np.empty_like(chances)
     diagonal, pivots = np.empty(size), np.empty(size)
     low = high = 0
     for state in range(size):
         own, returning = 1.0, 0.0
         for entry in range(starts[state], starts[state + 1]):
-            other, chance = columns[entry], discount * chances[entry]
+            other, chance = np.int64(columns[entry]), discount * chances[entry]
             if other == state:
                 own -= chance
+            elif other == state + 1:
+                above[0][state] = chance
+            elif other == state - 1:
+                below[0][state] = chance
+                returning += chance * above[0][other]
             elif other > state:
-                above[1][high], above[2][high] = other, chance
+                above[2][high], above[3][high] = other, chance
                 high += 1
             else:
-                below[1][low], below[2][low] = other, chance
+                below[2][low], below[3][low] = other, chance
                 low += 1
                 # A long row would make this search quadratic, and any one entry of it matters little.
-                for back in range(above[0][other], min(above[0][other + 1], above[0][other] + 8)):
-                    if above[1][back] == state:
-                        returning += chance * above[2][back]
+                for back in range(above[1][other], min(above[1][other + 1], above[1][other] + 8)):
+                    if above[2][back] == state:
+                        returning += chance * above[3][back]
         pivots[state] = own - returning
         scale = 1 / pivots[state]
         diagonal[state] = own * scale
-        below[0][state + 1], above[0][state + 1] = low, high
-        for entry in range(below[0][state], low):
-            below[2][entry] *= scale
-        for entry in range(above[0][state], high):
-            above[2][entry] *= scale
+        below[1][state + 1], above[1][state + 1] = low, high
+        for near, ends, _, entries in (below, above):
+            near[state] *= scale
+            for entry in range(ends[state], ends[state + 1]):
+                entries[entry] *= scale
     return below, above, diagonal, pivots
 
 
-@njit(cache=True, nogil=True)
-def substitute(rows: Rows, point: Floats, backward: bool) -> Floats:
-    """Solves (I − T)x = point in place, for a strictly triangular T."""
-    starts, columns, entries = rows
-    size = len(point)
+@njit(cache=True, nogil=True, fastmath={"contract"})
+def _substitute(triangle: Triangle, given: Floats, found: Floats, backward: bool) -> None:
+    """Solves (I − T)·found = given."""
+    near, starts, columns, entries = triangle
+    size, last = len(given), 0.0
     for turn in range(size):
         state = np.uint32(size - 1 - turn if backward else turn)
-        total = point[state]
+        total = given[state]
         for entry in range(starts[state], starts[state + np.uint32(1)]):
-            total += entries[entry] * point[columns[entry]]
-        point[state] = total
-    return point
+            total += entries[entry] * found[columns[entry]]
+        found[state] = last = total + near[state] * last
+
+
+@_compiled
+def _product(
+    below: Triangle, above: Triangle, diagonal: Floats, point: Floats, inner: Floats, found: Floats
+) -> None:
+    """The system between its incomplete factors. By Eisenstat's trick, they cost no extra product."""
+    _substitute(above, point, inner, True)
+    for state in range(len(point)):
+        found[state] = point[state] + (diagonal[state] - 2) * inner[state]
+    _substitute(below, found, found, False)
+    for state in range(len(point)):
+        found[state] += inner[state]
+
+
+@_compiled
+def _dot(left: Floats, right: Floats) -> float:
+    total = 0.0
+    for state in range(len(left)):
+        total += left[state] * right[state]
+    return total
+
+
+@_compiled
+def bicgstab(
+    below: Triangle, above: Triangle, diagonal: Floats, residual: Floats, accuracy: float, steps: int
+) -> tuple[Floats, bool]:
+    """Solves a system that `split` took apart, for a right side divided by the pivots, which it uses up.
+
+    Also says whether it converged.
+
+    SciPy's spends as long on its vectors as on the products, and wakes BLAS's threads for each of them.
+    """
+    size = len(residual)
+    _substitute(below, residual, residual, False)
+    found, shadow, direction = np.zeros(size), residual.copy(), residual.copy()
+    inner, along, across = np.empty(size), np.empty(size), np.empty(size)
+    overlap = _dot(residual, residual)
+    wanted, left = accuracy * accuracy * overlap, overlap
+    for _ in range(steps):
+        _product(below, above, diagonal, direction, inner, along)
+        stride = overlap / _dot(shadow, along)
+        if not np.isfinite(stride):
+            break
+        left = 0.0
+        for state in range(size):
+            found[state] += stride * direction[state]
+            residual[state] -= stride * along[state]
+            left += residual[state] * residual[state]
+        if left <= wanted:
+            break
+        _product(below, above, diagonal, residual, inner, across)
+        weight, before = _dot(across, residual) / _dot(across, across), overlap
+        left = overlap = 0.0
+        for state in range(size):
+            found[state] += weight * residual[state]
+            residual[state] -= weight * across[state]
+            left += residual[state] * residual[state]
+            overlap += shadow[state] * residual[state]
+        if left <= wanted or overlap == 0 or weight == 0:
+            break
+        carried = overlap / before * stride / weight
+        for state in range(size):
+            direction[state] = residual[state] + carried * (direction[state] - weight * along[state])
+    _substitute(above, found, found, True)
+    return found, left <= wanted

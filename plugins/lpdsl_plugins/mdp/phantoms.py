@@ -20,16 +20,24 @@ from lpdsl_plugins.mdp.criterion import Course, Criterion, Plan
 _MOST_ROUNDS = 50
 
 
+def _surplus(criterion: Criterion, point: Floats, course: Course) -> Floats:
+    """For each state, a point's visits less those of its own policy; 0 where they agree."""
+    claimed = criterion.process.by_state(point[: criterion.process.choices.size])
+    surplus = claimed - criterion.process.by_state(course.visits())
+    return np.where(np.abs(surplus) > 1e-5 * claimed + 1e-6 * criterion.start.sum(), surplus, 0)
+
+
 def refuse_phantoms(criterion: Criterion, visits: Floats, course: Course) -> None:
-    lost = policies.unreached(criterion, visits, course)
-    if lost.any():
-        choice = int(np.argmax(visits * lost[criterion.process.owner]))
+    process, surplus = criterion.process, _surplus(criterion, visits, course)
+    if surplus.any():
+        state = np.argmax(surplus) if surplus.max() > 0 else np.argmin(surplus)
+        choice = int(np.argmax(np.where(process.owner == state, visits, -1)))
         raise lpdsl.ModelError(
             f"no policy gives the visits that meet the side constraints: the LP counts {visits[choice]:.6g} "
-            f"for {criterion.process.choice_name(choice)}, in a loop that is not entered so often",
+            f"for {process.choice_name(choice)}, and its policy gives {course.visits()[choice]:.6g}",
             None,
+            "without a discount, the LP can count a loop that is never entered, or one that is never left",
             "a discount below 1 or a horizon rules this out",
-            "the default method mends it where it can, in a model with one block and no integers",
         )
 
 
@@ -49,9 +57,8 @@ def made_real(
             break
         values = _traced(problem, solution.values, entries, options.gap)
         point = values[model.columns]
-        lost = policies.unreached(
-            criterion, point, criterion.follow(policies.from_visits(criterion, point, best))
-        )
+        course = criterion.follow(policies.from_visits(criterion, point, best))
+        lost = _surplus(criterion, point, course) > 0
         if not lost.any():
             note = "To meet the side constraints, the policy enters a loop very rarely and stays very long."
             return dataclasses.replace(
@@ -62,7 +69,7 @@ def made_real(
             if problem.integer.any() or problem.later_objectives:
                 break
             entries.append(entry.values)
-        elif entry.status == "optimal" and criterion.layers == 1:
+        elif entry.status == "optimal" and criterion.layers == 1 and not criterion.start[lost].any():
             upper = problem.upper.copy()
             upper[columns[lost[process.owner]]] = 0
             problem, entries = problem.replace(upper=upper), []

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lpdsl_plugins.mdp.arrays import Bools, Floats
-from lpdsl_plugins.mdp.criterion import Course, Criterion, Plan
+from lpdsl_plugins.mdp.arrays import Floats
+from lpdsl_plugins.mdp.criterion import Criterion, Plan
 
 #: Visits below this share of the start's weight are a solver's noise.
 _NOISE = 1e-12
@@ -41,10 +41,3 @@ def made_best(criterion: Criterion, shares: Floats, best: Plan) -> Floats:
     short = criterion.follow(shares).values < best.values - 1e-7 * np.abs(best.values)
     replaced = short.reshape(criterion.steps, -1)[:, criterion.process.owner].ravel()
     return np.where(replaced, criterion.shares_of(best.policy), shares)
-
-
-def unreached(criterion: Criterion, point: Floats, course: Course) -> Bools:
-    """The states that a point visits more often than its own policy does."""
-    claimed = criterion.process.by_state(point[: criterion.process.choices.size])
-    missing = claimed - criterion.process.by_state(course.visits())
-    return missing > 1e-4 * claimed + 1e-6 * criterion.start.sum()

@@ -73,15 +73,15 @@ class Process:
 
     def improve(self, policy: Ints, worth: Floats, margin: Floats | float = 0.0) -> int:
         """Moves each state to its best choice where that gains more than `margin`. Counts those moved."""
-        best = worth[policy] + margin
-        better = np.flatnonzero(worth > best[self.owner])
-        owners, offered = self.owner[better], worth[better]
-        np.maximum.at(best, owners, offered)
-        winners = better[offered == best[owners]]
-        owners = self.owner[winners]
-        firsts = np.diff(owners, prepend=-1) > 0
-        policy[owners[firsts]] = winners[firsts]
-        return int(np.count_nonzero(firsts))
+        best = np.maximum.reduceat(worth, self.first[:-1])
+        staying = best <= worth[policy] + margin
+        if staying.all():
+            return 0
+        best[staying] = np.nan
+        # Of several writes to one state the last stays, so the choices go in backwards.
+        winners = np.flatnonzero(worth == np.repeat(best, self.counts))[::-1]
+        policy[self.owner[winners]] = winners
+        return self.size - int(np.count_nonzero(staying))
 
     def greedy(self, worth: Floats) -> Ints:
         """The first best choice of each state."""

@@ -77,13 +77,13 @@ def _payoff_column(table: lpdsl.Table) -> str:
 
 def _numbered(codes: Ints) -> tuple[Ints, Ints]:
     """Where each distinct code first appears, in order, and each code's number in that order."""
-    low, places = int(codes.min()), np.arange(len(codes))
-    dense = int(codes.max()) - low < 4 * len(codes)
-    slots = codes - low if dense else np.unique(codes, return_inverse=True)[1]
-    table = np.full(int(slots.max()) + 1, len(codes))
-    np.minimum.at(table, slots, places)
+    low, high = int(codes.min()), int(codes.max())
+    if high - low >= 4 * len(codes):
+        return _numbered(np.unique(codes, return_inverse=True)[1])
+    slots, table = codes - low if low else codes, np.full(high - low + 1, len(codes))
+    np.minimum.at(table, slots, np.arange(len(codes)))
     firsts = np.sort(table[table < len(codes)])
-    table[slots[firsts]] = places[: len(firsts)]
+    table[slots[firsts]] = np.arange(len(firsts))
     return firsts, table[slots]
 
 

@@ -58,9 +58,9 @@ class Total(Discounted):
             _REMEDY,
         )
 
-    def most_visits(self, plan: Plan) -> float:
+    def most_visits(self, plan: Plan) -> Floats:
         """No limit holds for every policy, so the plan's own visits weigh a residual that is all but 0."""
-        return float(plan.point.sum())
+        return np.array([plan.point.sum()])
 
     def usable(self) -> Bools:
         """Visits could circle for ever among states that nothing reaches."""
@@ -97,9 +97,9 @@ class Total(Discounted):
             paying = run.gain(earned) > 1e-10 * run.gain(np.abs(earned))
             if (paying := paying & (earned > 0)).any():
                 choice = int(policy[inside[np.argmax(paying * earned)]])
+                total = "reward is infinite" if process.sense > 0 else "cost is infinitely negative"
                 raise lpdsl.ModelError(
-                    f"the total {process.noun} is {'infinite' if process.sense > 0 else 'infinitely negative'}: "
-                    f"{process.choice_name(choice)} can be repeated for ever",
+                    f"the total {total}: {process.choice_name(choice)} can be repeated for ever",
                     None,
                     _REMEDY,
                 )
