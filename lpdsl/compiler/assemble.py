@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import accumulate
 
 import numpy as np
 
@@ -32,13 +33,17 @@ def _objective(goal: Goal, width: int) -> Objective:
 
 
 def assemble(
-    statements: Sequence[Statement], pieces: Sequence[Piece], name: str, path: str | None
+    statements: Sequence[Statement],
+    pieces: Sequence[Piece],
+    name: str,
+    path: str | None,
+    stack: Callable[[tuple[Matrix, ...], int], Matrix],
 ) -> Problem:
     variables = [family for piece in pieces for family in piece.variables]
     widths = [family.declaration.keys.size for family in variables]
     constraints = [piece.constraints for piece in pieces if piece.constraints]
     heights = [family.matrix.height for family in constraints]
-    starts, width = np.cumsum([0, *heights]).tolist(), sum(widths)
+    starts, width = accumulate(heights, initial=0), sum(widths)
     if (entries := sum(family.matrix.entries for family in constraints)) >= 2**31:
         raise ModelError(f"the model has {entries:,} coefficients, more than a solver can number")
     objectives = [_objective(piece.goal, width) for piece in pieces if piece.goal] or [
@@ -60,7 +65,7 @@ def assemble(
             blocks.append(Placement(symbol.name, symbol.block, ports, symbol.span))
 
     return Problem(
-        Matrix.stack([family.matrix for family in constraints], width),
+        stack(tuple(family.matrix for family in constraints), width),
         _end_to_end([family.lower for family in constraints], heights, float),
         _end_to_end([family.upper for family in constraints], heights, float),
         _end_to_end([family.lower for family in variables], widths, float),
@@ -81,5 +86,6 @@ def assemble(
         method=next((call for kind, call in calls if kind == "solve"), None),
         warnings=tuple(warning for piece in pieces for warning in piece.warnings),
         name=name,
+        statements=tuple(statements),
         inputs=tuple(filter(None, [path, *(file for piece in pieces for file in piece.inputs)])),
     )

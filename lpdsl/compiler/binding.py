@@ -239,9 +239,13 @@ class Binding:
 
 def bind(ev: Evaluator, clauses: Sequence[Node], outer: Frame, ordered: bool, what: str = "this") -> Binding:
     """Unless `ordered`, the rows may come in any order. `what` names the thing in a refusal of its size."""
-    binding = Binding(ev, outer, what)
-    binding.run(clauses, ordered)
-    return binding
+
+    def run() -> Binding:
+        binding = Binding(ev, outer, what)
+        binding.run(clauses, ordered)
+        return binding
+
+    return ev.bound(clauses, run)
 
 
 def _items(pattern: Node) -> list[Node]:

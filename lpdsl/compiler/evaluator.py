@@ -57,6 +57,10 @@ class Evaluator:
             error.span = error.span or node.span
             raise
 
+    def bound(self, clauses: Sequence[Node], bind: Callable[[], T]) -> T:
+        """The binding of these clauses, which an evaluator that compiles again may still have."""
+        return bind()
+
     def fault(self, message: str, node: Node, frame: Frame, row: int = 0, *notes: str | None) -> ModelError:
         return ModelError(message, node.span, frame.describe(min(row, frame.size - 1), self.words), *notes)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,15 @@ from lpdsl.compiler import calls, declare_data, declare_model
 from lpdsl.compiler.assemble import assemble
 from lpdsl.compiler.evaluator import Evaluator
 from lpdsl.compiler.frame import Frame
-from lpdsl.compiler.inputs import ABSENT
+from lpdsl.compiler.inputs import ABSENT, Setting
+from lpdsl.compiler.reuse import Parts, Reusing, fixed_parts
 from lpdsl.compiler.symbols import BlockSymbol, Goal, Piece, VarSymbol
 from lpdsl.core.errors import ModelError, did_you_mean
 from lpdsl.core.index import Factor
 from lpdsl.core.labels import Words
+from lpdsl.core.paths import stamp
 from lpdsl.core.problem import Call, Problem
+from lpdsl.core.sparse import Matrix
 from lpdsl.data import read_text
 from lpdsl.syntax.nodes import Node, Statement
 from lpdsl.syntax.parser import parse_call, parse_model
@@ -60,7 +64,14 @@ class Model:
         self._words = Words()
         self._ranges: dict[range, Factor] = {}
         self._pieces: list[Piece] = []
-        self._changed: set[str] = set()
+        self._marks: dict[str, object] = {}
+        self._parts: dict[int, Parts] = {}
+        self._stem = Path(name).stem
+        self._names = [statement.names for statement in self.statements]
+        statements = self.statements
+        self._fixed = lru_cache(1024)(lambda number, changed: fixed_parts(statements[number], changed))
+        # While no coefficient changes, every problem has the very same matrix.
+        self._stack = lru_cache(1)(Matrix.stack)
         self._check_names()
 
     @classmethod
@@ -92,18 +103,25 @@ class Model:
         data = {**self.data, **(changes or {})}
         self.failed = None
         self.check_given(data)
-        ev = Evaluator(self.statements, self._words, self._ranges)
-        stale = self._changed | set(changes or ())
+        ev = Reusing(self.statements, self._words, self._ranges)
+        marks = {name: _mark(value) for name, value in (changes or {}).items()}
+        stale = {name for name in marks | self._marks if marks.get(name) != self._marks.get(name)}
         previous: Sequence[Piece | None] = self._pieces or [None for _ in self.statements]
         pieces: list[Piece] = []
+        parts = dict(self._parts)
         moved = False  # Whether columns no longer have the numbers that they had last time.
         with np.errstate(all="ignore"):
-            for statement, old in zip(self.statements, previous, strict=True):
-                reached = old is None or statement.name in stale or not stale.isdisjoint(statement.names)
+            for number, (statement, old) in enumerate(zip(self.statements, previous, strict=True)):
+                reaching = self._names[number] & stale
+                reached = old is None or statement.name in stale or reaching
                 if old is not None and not reached and (not moved or statement.kind in _INPUTS):
                     piece = _replay(ev, old)
                 else:
+                    before = parts.pop(number, {})
+                    if old is not None and not moved and _is_pure(old):
+                        parts[number] = ev.begin(statement.body, self._fixed(number, reaching), before)
                     piece = self._run(ev, statement, data.get(statement.name, ABSENT))
+                    ev.begin(None, frozenset(), {})
                     if not _same_variable(old, piece) or moved:
                         stale.add(statement.name)
                         moved |= old is not None and bool(
@@ -112,10 +130,10 @@ class Model:
                 if piece.symbol is not None:
                     ev.symbols[statement.name] = piece.symbol
                 pieces.append(piece)
-            self._pieces, self._changed = pieces, set(changes or ())
-            return assemble(
-                self.statements, [*pieces, _block_objective(ev, pieces)], Path(self.name).stem, self._path
-            )
+            self._pieces, self._marks, self._parts = pieces, marks, parts
+            whole = [*pieces, _block_objective(ev, pieces)]
+            stated = [s._replace(body=None) if s.name in data else s for s in self.statements]
+            return assemble(stated, whole, self._stem, self._path, self._stack)
 
     def _run(self, ev: Evaluator, statement: Statement, given: Any) -> Piece:
         ev.piece, ev.defaults = Piece(), {}
@@ -137,6 +155,20 @@ class Model:
             if not found:
                 ev.warn(f"`{lookup.text}` never has a value, so the fallback is always used", lookup.span)
         return ev.piece
+
+
+def _mark(value: Any) -> object:
+    """Equal for two values only if they surely give the same data. An array may have been written to."""
+    if isinstance(value, int | float) or (isinstance(value, Setting) and "read" not in value.text):
+        return type(value), repr(value)
+    if isinstance(value, str | os.PathLike):
+        return value, stamp(value)
+    return object()
+
+
+def _is_pure(piece: Piece) -> bool:
+    """Whether evaluating the statement did nothing but give values."""
+    return not (piece.variables or piece.definitions or piece.ports or piece.lets or piece.warnings)
 
 
 def _replay(ev: Evaluator, piece: Piece) -> Piece:

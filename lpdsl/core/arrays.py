@@ -15,15 +15,22 @@ Bools: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
 def offsets(counts: Ints) -> Ints:
     """Where each run starts when runs of these lengths lie end to end; the total comes last."""
     starts = np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(counts, out=starts[1:])
+    np.add.accumulate(counts, dtype=np.int64, out=starts[1:])
     return starts
 
 
 def runs(firsts: Ints, counts: Ints) -> Ints:
     """The ranges `first .. first + count - 1`, end to end."""
     starts = offsets(counts)
-    result = np.repeat(firsts - starts[:-1], counts)
+    result = (firsts - starts[:-1]).repeat(counts)
     result += np.arange(starts[-1])
+    return result
+
+
+def padded(values: Floats, size: int) -> Floats:
+    """A copy with zeros added up to this size. `np.pad` takes ten times as long on a short array."""
+    result = np.zeros(size)
+    result[: len(values)] = values
     return result
 
 

@@ -23,7 +23,8 @@ class Terms(NamedTuple):
         return np.arange(len(self.columns)) if self.rows is None else self.rows
 
     def all_coefficients(self) -> Floats:
-        return np.broadcast_to(self.coefficients, self.columns.shape)
+        whole = self.coefficients.shape == self.columns.shape
+        return self.coefficients if whole else np.broadcast_to(self.coefficients, self.columns.shape)
 
     def take(self, order: Ints, rows: Ints | None) -> Terms:
         shared = len(self.coefficients) == 1
@@ -44,6 +45,7 @@ class Linear:
         self.size = size
         self.terms = [part for part in terms if len(part.columns)]
         self.constant = constant
+        self._matrix: Matrix | None = None
 
     @classmethod
     def of_columns(cls, columns: Ints) -> Linear:
@@ -134,8 +136,10 @@ class Linear:
         """The coefficient of each column in the sum of all the expressions."""
         if not self.terms:
             return np.zeros(width)
-        columns = np.concatenate([part.columns for part in self.terms])
-        weights = np.concatenate([part.all_coefficients() for part in self.terms])
+        columns, weights = self.terms[0].columns, self.terms[0].all_coefficients()
+        if len(self.terms) > 1:
+            columns = np.concatenate([part.columns for part in self.terms])
+            weights = np.concatenate([part.all_coefficients() for part in self.terms])
         return np.bincount(columns, weights, width).astype(np.float64, copy=False)
 
     @cached_property
@@ -154,6 +158,11 @@ class Linear:
 
     def matrix(self, width: int) -> Matrix:
         """The coefficients, with repeats summed and zeros dropped."""
+        if self._matrix is None or self._matrix.width != width:
+            self._matrix = self._build_matrix(width)
+        return self._matrix
+
+    def _build_matrix(self, width: int) -> Matrix:
         if not self.terms:
             return Matrix.empty(self.size, width)
         # In this order the columns of a row usually ascend, which shows cheaply that none repeats.

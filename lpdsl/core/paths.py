@@ -2,12 +2,22 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
 _locate: ContextVar[Callable[[Path], Path] | None] = ContextVar("locate", default=None)
+
+
+def stamp(path: str | os.PathLike[str]) -> tuple[int, int, int] | None:
+    """Changes when a file does. `None` if there is no such file."""
+    try:
+        status = Path(path).stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def located(path: Path) -> Path:

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 #: From this many entries, SciPy's products repay its import.
 _SCIPY_ENTRIES = 500_000
+#: Rows with more entries than this, on average, are summed faster one by one.
+_LONG_ROWS = 8
 
 
 class Matrix:
@@ -85,15 +87,20 @@ class Matrix:
     def entries(self) -> int:
         return len(self.values)
 
-    @property
+    @cached_property
     def counts(self) -> Ints:
         """How many entries each row has."""
-        return np.diff(self.starts)
+        return self.starts[1:] - self.starts[:-1]
 
     @cached_property
     def rows(self) -> Ints:
         """The row of each entry."""
         return np.repeat(np.arange(self.height, dtype=np.int32), self.counts)
+
+    def equals(self, other: Matrix) -> bool:
+        """Whether both have the same entries in the same order."""
+        pairs = (self.starts, other.starts), (self.values, other.values), (self.columns, other.columns)
+        return self is other or (self.width == other.width and all(np.array_equal(*pair) for pair in pairs))
 
     def row(self, row: int) -> tuple[Ints, Floats]:
         entries = slice(self.starts[row], self.starts[row + 1])
@@ -122,16 +129,22 @@ class Matrix:
 
     def row_sums(self, entries: Floats) -> Floats:
         """Adds up one number for each entry, row by row."""
+        if self.entries > _LONG_ROWS * self.height and self._is_filled:
+            return np.add.reduceat(entries, self.starts[:-1], dtype=np.float64)
         return np.bincount(self.rows, entries, self.height).astype(np.float64, copy=False)
+
+    @cached_property
+    def _is_filled(self) -> bool:
+        return bool(self.counts.all())
 
     def __matmul__(self, point: Floats) -> Floats:
         if self.entries >= _SCIPY_ENTRIES:
             return np.asarray(self.to_scipy() @ point[: self.width])
-        return self.row_sums(self.values * point[self.columns])
+        return self.row_sums(self.values * point.take(self.columns))
 
     def weighted(self, weights: Floats) -> Floats:
         """The sum of the rows, each times its weight: the transpose times `weights`."""
-        entries = self.values * np.repeat(weights, self.counts)
+        entries = self.values * np.asarray(weights).repeat(self.counts)
         return np.bincount(self.columns, entries, self.width).astype(np.float64, copy=False)
 
     def to_scipy(self) -> csr_array[np.float64, tuple[int, int]]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lpdsl.core.arrays import Floats, Ints
+from lpdsl.core.arrays import Floats, Ints, padded
 from lpdsl.core.oracles import Columns
 from lpdsl.core.problem import Objective, Problem
 from lpdsl.core.solution import Options, Solution, Status
@@ -75,7 +75,7 @@ class LiveSolver(LoadedModel):
     @property
     def reduced_costs(self) -> Floats:
         """Each cost less the duals' price of its column."""
-        return self.cost - self.matrix.weighted(np.pad(self.duals, (0, self.row_count - len(self.duals))))
+        return self.cost - self.matrix.weighted(padded(self.duals, self.row_count))
 
     def solution(self) -> Solution:
         """The last solve's result. Refuses a model whose numbers are too far apart to be sure of it."""
@@ -110,7 +110,7 @@ class LiveSolver(LoadedModel):
     ) -> Solution:
         """A solution that carries what the verifier needs to know of added rows and columns."""
         if values is not None:
-            values = np.pad(values, (0, self.column_count - len(values)))
+            values = padded(values, self.column_count)
         priced = None if values is None else self.added_columns()
         return Grown(
             status,

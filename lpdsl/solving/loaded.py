@@ -150,6 +150,46 @@ class LoadedModel(LiveModel):
         if not self._is_trivial():
             self._loaded().set_basis(Basis(columns, rows[self.active]))
 
+    def inherit(self, last: LoadedModel) -> bool:
+        """Before any solve, takes over the LP of a problem of the same shape, and so starts from its basis.
+
+        `last` loses it, with the rows and columns that it added. Says whether there was a basis to take.
+        """
+        simplex, last._simplex = last._held(), None
+        old, new = last.problem, self.problem
+        if simplex is None or old.matrix.shape != new.matrix.shape or self._is_trivial():
+            return False
+        height, width = new.matrix.shape
+        if not np.array_equal(last.active[:height], self.active):
+            return False
+        settings = [(options.threads, options.solver_options) for options in (last.options, self.options)]
+        if (
+            settings[0] == settings[1]
+            and old.matrix.equals(new.matrix)
+            and last._takes_as_it_is(new, simplex)
+        ):
+            simplex.truncate(height, width)
+            simplex.set_costs(
+                self.sense * self.cost, _differing([last.sense * last.cost], [self.sense * self.cost])
+            )
+            if len(at := _differing([last.lower, last.upper], [self.lower, self.upper])):
+                simplex.set_bounds(at, self.lower[at], self.upper[at])
+            if len(at := _differing([last.row_lower, last.row_upper], [self.row_lower, self.row_upper])):
+                simplex.set_limits(at, self.row_lower[at], self.row_upper[at])
+            self._simplex = simplex
+        elif basis := simplex.get_basis():
+            self.set_basis(Basis(basis.columns[:width], basis.rows[:height]))
+        return self._simplex is not None
+
+    def _takes_as_it_is(self, problem: Problem, simplex: Simplex) -> bool:
+        """Whether loading this problem, which has the same matrix, would choose the same plain setup."""
+        return (
+            self._ordinary
+            and simplex.setup == Setup()
+            and scale.is_ordinary(problem)
+            and not scale.faint_limits(problem)
+        )
+
     def _slots(self) -> Ints:
         """Where HiGHS holds each row, or -1."""
         slots = np.full(self.row_count, -1)
@@ -199,6 +239,14 @@ class LoadedModel(LiveModel):
             return False
         sides = (self.lower, -self.upper, self.row_lower, -self.row_upper)
         return not self.column_count or any(side.max(initial=0) == np.inf for side in sides)
+
+
+def _differing(old: Sequence[Floats], new: Sequence[Floats]) -> Ints:
+    """Where any of the new arrays differs from its old one, which may be longer."""
+    differs = old[0][: len(new[0])] != new[0]
+    for before, now in zip(old[1:], new[1:], strict=True):
+        differs |= before[: len(now)] != now
+    return differs.nonzero()[0]
 
 
 def _numbers(where: Where, count: int) -> Ints:

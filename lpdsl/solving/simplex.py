@@ -131,6 +131,15 @@ class Simplex:
         self._loaded(self.highs.deleteRows(len(rows), rows))
         self.scaling = self.scaling._replace(rows=np.delete(self.scaling.rows, rows))
 
+    def truncate(self, height: int, width: int) -> None:
+        """Deletes the later rows and columns. HiGHS mends what is left of the basis."""
+        rows, columns = self.scaling
+        if len(rows) > height:
+            self.delete_rows(np.arange(height, len(rows)))
+        if len(columns) > width:
+            self._loaded(self.highs.deleteCols(len(columns) - width, np.arange(width, len(columns))))
+            self.scaling = self.scaling._replace(columns=columns[:width])
+
     def run(self, cutoff: float = math.inf) -> Ending:
         """May end early, with `kObjectiveBound`, once the objective is sure to exceed `cutoff`."""
         highs = self.highs

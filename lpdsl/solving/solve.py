@@ -39,9 +39,24 @@ def solve_problem(problem: Problem, options: Options | None = None, *, search: S
         # A wrong option is an error even where HiGHS turns out not to be needed.
         configured(options)
     loop = Loop(LiveSolver(problem, options))
+    if options.memory is not None and not problem.later_objectives and not problem.integer.any():
+        return _in_sweep(loop, search)
     solution = _optimise(loop, search, problem.start)
     if problem.later_objectives and solution.status == "optimal":
         return _optimise_later(loop, search, solution)
+    return solution
+
+
+def _in_sweep(loop: Loop, search: Search) -> Solution:
+    """A plain LP takes only a proved optimum from a warm start. Oracles serve one solve, so theirs stands."""
+    from lpdsl.solving import warm
+
+    problem, solution = loop.live.problem, None
+    if warm.resume(loop.live) and problem.is_plain and (solution := warm.proved_optimum(loop.live)) is None:
+        loop = Loop(LiveSolver(problem, loop.live.options))
+    solution = solution or _optimise(loop, search, problem.start)
+    if not loop.live.integer.any():
+        warm.keep(loop.live)
     return solution
 
 

@@ -97,15 +97,19 @@ def dual_bound(problem: Problem, point: Floats, duals: Floats) -> float | None:
     limits = np.where(prices > 0, problem.row_lower, problem.row_upper)
     usable = np.isfinite(limits)
     prices, limits = np.where(usable, prices, 0), np.where(usable, limits, 0)
-    sizes = matrix.with_values(np.abs(matrix.values))
-    slack = matrix @ point - limits
-    slack[np.abs(slack) <= 10 * ROUNDING * (sizes @ np.abs(point))] = 0
+    terms = matrix.values * point.take(matrix.columns)
+    slack = matrix.row_sums(terms) - limits
+    slack[np.abs(slack) <= 10 * ROUNDING * matrix.row_sums(np.abs(terms, out=terms))] = 0
 
     reduced = cost - matrix.weighted(prices)
-    largest = float(np.abs(prices).max(initial=0))
-    price_noise = min(1e-9 * largest, COMPUTED) + 1e-15 * largest
-    noise = COMPUTED * np.abs(cost) + sizes.weighted(COMPUTED * np.abs(prices) + price_noise)
-    moving = np.flatnonzero(np.abs(reduced) > noise)
+    # A variable at the bound that its reduced cost favours adds nothing, and that is nearly all of them.
+    moving = (point != np.where(reduced > 0, problem.lower, problem.upper)).nonzero()[0]
+    moving = moving[np.abs(reduced[moving]) > COMPUTED * np.abs(cost[moving])]
+    if len(moving):
+        largest = float(np.abs(prices).max(initial=0))
+        price_noise = min(1e-9 * largest, COMPUTED) + 1e-15 * largest
+        noise = matrix.with_values(np.abs(matrix.values)).weighted(COMPUTED * np.abs(prices) + price_noise)
+        moving = moving[np.abs(reduced[moving]) > COMPUTED * np.abs(cost[moving]) + noise[moving]]
     favoured = np.where(reduced[moving] > 0, problem.lower[moving], problem.upper[moving])
     room = float(prices @ slack + reduced[moving] @ (point[moving] - favoured))
     return problem.objective.at(point) - sense * max(room, 0.0) if np.isfinite(room) else None

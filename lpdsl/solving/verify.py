@@ -6,6 +6,7 @@ import dataclasses
 import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -57,6 +58,23 @@ class Rejected(Solution):
     fault: Fault | None = None
 
 
+class _Passed(NamedTuple):
+    values: Floats
+    violation: float
+    duals: Floats | None
+    bound: float | None
+
+    def proves(self, solution: Solution) -> bool:
+        """Whether the bound came from the very duals that this solution has."""
+        if self.duals is None or solution.duals is None:
+            return False
+        return np.array_equal(self.duals, solution.duals)
+
+
+#: A copy of the last point that passed for each plain problem, since several stages verify the same answer.
+_passed: WeakKeyDictionary[Problem, _Passed] = WeakKeyDictionary()
+
+
 def verify(problem: Problem, solution: Solution, options: Options) -> Solution:
     """The solution as it may be reported.
 
@@ -78,7 +96,12 @@ def verify(problem: Problem, solution: Solution, options: Options) -> Solution:
     if solution.values is None:
         return _rejected(solution, Fault("shape", -1, math.inf, "it has no values"))
     rough = solution.status == "approximate"
-    values, violation, fault = check_point(problem, solution.values, row_count=row_count, snap=not rough)
+    known = None if rough else _passed.get(problem)
+    if known is not None and np.array_equal(known.values, solution.values):
+        values, violation, fault = known.values.copy(), known.violation, None
+    else:
+        known = None
+        values, violation, fault = check_point(problem, solution.values, row_count=row_count, snap=not rough)
     if fault and (not rough or fault.kind in ("shape", "value")):
         return _rejected(solution, fault)
 
@@ -86,7 +109,13 @@ def verify(problem: Problem, solution: Solution, options: Options) -> Solution:
     checked = dataclasses.replace(solution, values=values, objective=objective, violation=violation)
     if problem.integer.any():
         checked.duals = checked.reduced_costs = None
-    checked.bound = _bound(problem, checked, values)
+    if known is not None and known.proves(checked):
+        checked.bound = known.bound
+    else:
+        checked.bound = _bound(problem, checked, values)
+        if not rough and problem.is_plain:
+            duals = np.array(checked.duals) if _has_row_duals(problem, checked) else None
+            _passed[problem] = _Passed(values.copy(), violation, duals, checked.bound)
     if rough:
         return checked
     allowed = allowed_gap(problem.objective, values, options.gap)
@@ -190,15 +219,20 @@ def _column_fault(
     return Fault(kind, column, float(amount), message, problem.variable_at(column).span)
 
 
+def _has_row_duals(problem: Problem, solution: Solution) -> bool:
+    """Whether this is a plain LP with a dual for each row, which then are all that its bound rests on."""
+    if solution.duals is None or not problem.is_plain or problem.objective.hessian is not None:
+        return False
+    return np.shape(solution.duals) == (problem.row_count,)
+
+
 def _bound(problem: Problem, solution: Solution, point: Floats) -> float | None:
     objective = problem.objective
     if objective.hessian is None and not problem.pricers:
         if not objective.cost.any():
             return objective.offset
-        if problem.is_plain and solution.duals is not None:
-            duals = np.asarray(solution.duals, np.float64)
-            if duals.shape == (problem.row_count,):
-                return dual_bound(problem, point, duals)
+        if _has_row_duals(problem, solution):
+            return dual_bound(problem, point, np.asarray(solution.duals, np.float64))
     return float(solution.bound) if solution.bound is not None and math.isfinite(solution.bound) else None
 
 

@@ -23,6 +23,7 @@ from lpdsl.sweeps.summary import Row
 _BATCH_SECONDS = 0.5
 #: Explaining an infeasible scenario may take this many times as long as solving it, and two seconds anyway.
 _EXPLAINING_SHARE, _EXPLAINING_SECONDS = 5, 2.0
+_LIGHT_COLUMNS = 5000
 
 
 class Job(NamedTuple):
@@ -73,6 +74,7 @@ class Runner:
         self.interrupted = threading.Event()
         self._options = dataclasses.replace(api.make_options(*job.limits), interrupted=self.interrupted)
         self._memory: dict[Any, Any] = {}
+        self._matrix: object = None
         self._warnings: list[ModelWarning] = []
         self._warned: tuple[ModelWarning, ...] = ()
 
@@ -131,7 +133,10 @@ class Runner:
             result.add_ranges()
         if result.status in ("infeasible", "unbounded"):
             _hurry_diagnosis(result, options)
-        return _packed(job, scenario, ScenarioResult(result, scenario.label, scenario.shown()), files)
+        # Holding on to a problem costs little where it is small and shares its matrix with the others.
+        light = problem.matrix is self._matrix and problem.column_count <= _LIGHT_COLUMNS
+        self._matrix, lazy = problem.matrix, light or not job.wanted
+        return _packed(job, scenario, ScenarioResult(result, scenario.label, scenario.shown(), lazy), files)
 
 
 def _hurry_diagnosis(result: Result, options: Options) -> None:

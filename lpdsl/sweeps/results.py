@@ -30,10 +30,16 @@ class ScenarioResult(Result):
 
     status: Any
 
-    def __init__(self, result: Result, scenario: int | str, data: Mapping[str, Any]) -> None:
-        self.__dict__.update(result.__getstate__())
-        # A copy of a diagnosis has its findings and has let go of the problem.
-        self._diagnosis = copy.copy(self._diagnosis)
+    def __init__(
+        self, result: Result, scenario: int | str, data: Mapping[str, Any], lazy: bool = False
+    ) -> None:
+        """With `lazy`, the tables of a solution wait until they are read, and hold the problem till then."""
+        if lazy and result.has_solution:
+            vars(self).update(vars(result), problem=None, solution=None, sensitivity=None, _options=None)
+        else:
+            vars(self).update(result.__getstate__())
+            # A copy of a diagnosis has its findings and has let go of the problem.
+            self._diagnosis = copy.copy(self._diagnosis)
         #: The scenario's name or, where it has none, its place from 1.
         self.scenario = scenario
         #: The numbers, labels and file names that the scenario sets.

@@ -15,6 +15,7 @@ import numpy as np
 from lpdsl.compiler import Setting
 from lpdsl.core.errors import ModelError, did_you_mean
 from lpdsl.core.labels import show
+from lpdsl.core.paths import stamp
 from lpdsl.core.table import Column, Table, heading_key
 from lpdsl.data import read_table
 from lpdsl.data.objects import is_frame
@@ -70,15 +71,22 @@ def read_scenarios(given: Any, inputs: Inputs) -> Scenarios:
         raise TypeError(f"scenarios are a table or a list of dicts, not a {type(given).__name__}")
     if isinstance(given, Sized):
         return Scenarios(_listed(_labelled(given, inputs), inputs))
-    # A generator may fill the same array anew for each scenario, while the last is yet to be solved.
-    copies = (
-        (label, {name: copy.copy(value) for name, value in changes.items()})
-        for label, changes in _labelled(given, inputs)
-    )
-    return Scenarios(_numbered(copies, inputs))
+    return Scenarios(_numbered(_detached(_labelled(given, inputs)), inputs))
 
 
 _Named: TypeAlias = Iterable[tuple[Any, Mapping[str, Any]]]
+
+
+def _detached(named: _Named) -> _Named:
+    """A generator may fill the same array or file anew, while the last scenario is yet to be solved."""
+    stamps: dict[Any, object] = {}
+    for label, changes in named:
+        for value in changes.values():
+            now = stamp(value) if isinstance(value, str | os.PathLike) else None
+            if now and stamps.setdefault(value, now) != now:
+                hint = "give each scenario a file of its own"
+                raise ModelError(f"{value} has changed since an earlier scenario named it", None, hint)
+        yield label, {name: copy.copy(value) for name, value in changes.items()}
 
 
 def _listed(named: _Named, inputs: Inputs) -> list[Scenario]:

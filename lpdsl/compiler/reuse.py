@@ -1,0 +1,90 @@
+"""When a statement is compiled again, the parts of it that the new data does not reach keep their values."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Set as AbstractSet
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from lpdsl.compiler.evaluator import Evaluator
+from lpdsl.compiler.frame import Frame
+from lpdsl.compiler.values import Relation, Value
+from lpdsl.syntax.nodes import Node, Statement
+
+T = TypeVar("T")
+#: An expression, or the clauses of an index or a generator.
+Part: TypeAlias = Node | tuple[Node, ...]
+#: The values and bindings of some parts of one statement, as it was last compiled.
+Parts: TypeAlias = dict[Part, Any]
+
+_KINDS = ("subject", "minimize", "maximize")
+#: These evaluate each operand once, for the same rows as their own.
+_OPERATORS = ("compare", "sum", "*", "/")
+
+
+def fixed_parts(statement: Statement, changed: AbstractSet[str]) -> frozenset[Part]:
+    """The largest parts for which neither the value nor the rows depend on these names."""
+    if statement.kind not in (*_KINDS, "param") or _reaches(changed, statement.clauses):
+        return frozenset()
+    within = _fixed_within(statement.body, changed) if statement.kind in _KINDS and statement.body else ()
+    return frozenset([tuple(statement.clauses), *within])
+
+
+def _reaches(changed: AbstractSet[str], nodes: Sequence[Node]) -> bool:
+    return any(not changed.isdisjoint(node.names) for node in nodes)
+
+
+def _fixed_within(node: Node, changed: AbstractSet[str]) -> Iterator[Part]:
+    if changed.isdisjoint(node.names):
+        yield node
+    elif node.kind in _OPERATORS:
+        for child in node.children:
+            yield from _fixed_within(child, changed)
+    elif node.is_call("sum") and node.children and node.children[0].kind == "generator":
+        body, *clauses = node.children[0].children
+        if not _reaches(changed, clauses):
+            yield tuple(clauses)
+            yield from _fixed_within(body, changed)
+
+
+class Reusing(Evaluator):
+    _fixed: frozenset[Part] = frozenset()
+    _body: Node | None = None
+
+    def begin(self, body: Node | None, fixed: frozenset[Part], before: Parts) -> Parts:
+        """Gives what the statement that now follows will leave for the next time."""
+        self._body, self._fixed, self._before = body, fixed, before
+        self._parts: Parts = {}
+        return self._parts
+
+    def __call__(self, node: Node, frame: Frame) -> Value:
+        if node in self._fixed:
+            return self._reused(node, lambda: Evaluator.__call__(self, node, frame))
+        value = Evaluator.__call__(self, node, frame)
+        if node is self._body and isinstance(value, Relation):
+            value = self._parts[node] = _with_old_body(value, self._before.get(node))
+        return value
+
+    def bound(self, clauses: Sequence[Node], bind: Callable[[], T]) -> T:
+        return self._reused(part, bind) if (part := tuple(clauses)) in self._fixed else bind()
+
+    def _reused(self, part: Part, compute: Callable[[], T]) -> T:
+        value: T = self._before[part] if part in self._before else compute()
+        self._parts[part] = value
+        return value
+
+
+def _with_old_body(new: Relation, old: Value | None) -> Relation:
+    """Where only the limits have changed, the old terms already know their matrix."""
+    if not isinstance(old, Relation) or (old.body.size, len(old.body.terms)) != (
+        new.body.size,
+        len(new.body.terms),
+    ):
+        return new
+    same = all(map(operator.is_, old.body.terms, new.body.terms))
+    return (
+        new._replace(body=old.body) if same and np.array_equal(old.body.constant, new.body.constant) else new
+    )
