@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 import lpdsl
@@ -93,7 +95,8 @@ class Region:
         values, noise = self._units * scaled, 10 * noise_at(scaled) * self._units
         for limit in (np.zeros(len(values)), self.known.lower, self.known.upper):
             values = np.where(np.abs(values - limit) <= noise, limit, values)
-        return np.clip(values, self.known.lower, self.known.upper)
+        inside: Floats = np.clip(values, self.known.lower, self.known.upper)
+        return inside
 
     def solution(self, point: Floats, multipliers: Floats) -> lpdsl.Solution:
         """The claim that a point is optimal, with the duals that the half-spaces' multipliers amount to."""
@@ -161,7 +164,7 @@ class Region:
 
 def noise_at(point: Floats) -> float:
     """The rounding error in a unit row's value at a point."""
-    return 1e-14 * float(point @ point) ** 0.5
+    return 1e-14 * math.sqrt(point @ point)
 
 
 def _require_at_most(most: int, count: int, what: str) -> None:

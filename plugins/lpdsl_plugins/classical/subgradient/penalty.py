@@ -22,8 +22,10 @@ from lpdsl_plugins.classical.programs import (
 )
 from lpdsl_plugins.classical.subgradient.stages import Walk
 
-#: Steps this many times an ordinary limit mean that the walk is not coming back.
+#: Steps or weights this many times their ordinary size suggest that there is no bound, or no point.
 _RUNAWAY = 1e12
+#: After this many steps, it is worth asking once whether there is an optimum at all.
+_DOUBT = 10_000
 _MOST_MENDING_STEPS = 5000
 
 
@@ -35,7 +37,15 @@ def solve_by_penalty(
     penalty, sense = _Penalty(problem), sense_of(problem)
     best = point = penalty.start()
     walk, bound = Walk(penalty.typical / 10, options, limit), -math.inf
-    while not walk.stopped and walk.length < _RUNAWAY * penalty.typical:
+    doubt: float = _DOUBT
+
+    def outcome() -> lpdsl.Solution:
+        proved = problem.objective.offset + sense * bound if math.isfinite(bound) else None
+        notes = ("The descent did not settle.",) if penalty.runs_away(walk.length) else walk.notes()
+        claim = lpdsl.Solution("feasible", penalty.mended(best, options), proved, notes=notes)
+        return dataclasses.replace(_judged(problem, claim, options), iterations=walk.steps)
+
+    while not walk.stopped and not penalty.runs_away(walk.length):
         mean, point = walk.stage(point, penalty.direction_at, penalty.project)
         bound = max(bound, penalty.bound(penalty.reweigh(walk.resting)))
         value, fine = penalty.value_at(mean)
@@ -47,10 +57,11 @@ def solve_by_penalty(
         if (walk.settles_at(value + fine, allowed) or value + fine - bound <= allowed) and fine <= allowed:
             best = mean
             break
-    proved = problem.objective.offset + sense * bound if math.isfinite(bound) else None
-    values = penalty.mended(best, options)
-    claim = lpdsl.Solution("feasible", values, proved, notes=walk.notes())
-    return dataclasses.replace(_judged(problem, claim, options), iterations=walk.steps)
+        if walk.steps >= doubt:
+            doubt = math.inf
+            if (early := outcome()).values is None:
+                return early
+    return outcome()
 
 
 def _judged(problem: lpdsl.Problem, claim: lpdsl.Solution, options: lpdsl.Options) -> lpdsl.Solution:
@@ -74,7 +85,7 @@ class _Penalty:
         self._units = units = column_units(problem.matrix)
         rows = unit_rows(lpdsl.Rows(problem.matrix, problem.row_lower, problem.row_upper), units)[0]
         self._matrix = rows.matrix.to_scipy()
-        self._transpose = self._matrix.T.tocsr()
+        self._transpose = rows.matrix.transposed().to_scipy()
         self._row_lower, self._row_upper = rows.lower, rows.upper
         self._lower, self._upper = problem.lower / units, problem.upper / units
         self._cost = sense_of(problem) * problem.objective.cost * units
@@ -87,6 +98,10 @@ class _Penalty:
         self._steps = 0
         self._slope_size = float(np.linalg.norm(self._cost)) or price
 
+    def runs_away(self, length: float) -> bool:
+        heaviest = float(self._weights.max(initial=0))
+        return max(length / self.typical, heaviest / self._slope_size) > _RUNAWAY
+
     def start(self) -> Floats:
         given = self._problem.start
         return self.project(
@@ -97,8 +112,9 @@ class _Penalty:
         return np.minimum(np.maximum(point, self._lower), self._upper)
 
     def _excess(self, point: Floats) -> Floats:
-        activity: Floats = self._matrix @ point
-        return activity - np.minimum(np.maximum(activity, self._row_lower), self._row_upper)
+        activity = np.asarray(self._matrix @ point)
+        excess: Floats = activity - np.minimum(np.maximum(activity, self._row_lower), self._row_upper)
+        return excess
 
     def value_at(self, point: Floats) -> tuple[float, float]:
         """The objective without its constant, and the fine for the rows."""
@@ -114,7 +130,8 @@ class _Penalty:
     def reweigh(self, resting: bool) -> Floats:
         """Ends a stage. Gives the rows' prices."""
         shares = self._pushes / max(self._steps, 1)
-        prices, shares = -self._weights * shares, np.abs(shares)
+        prices: Floats = -self._weights * shares
+        shares = np.abs(shares)
         self._weights[shares > 0.85] *= 2
         # Any change sets the walk moving again, so weights come down only while it rests.
         if resting and shares.any():
@@ -125,7 +142,7 @@ class _Penalty:
 
     def bound(self, prices: Floats) -> float:
         """The Lagrangian bound at a multiple of the prices that no unbounded variable can profit from."""
-        charged: Floats = self._transpose @ prices
+        charged = np.asarray(self._transpose @ prices)
         rising, falling = np.isinf(self._upper), np.isinf(self._lower)
         # Each such variable asks that `multiple * charge <= cost`.
         charge = np.concatenate([charged[rising], -charged[falling]])
