@@ -63,12 +63,15 @@ def show(
     console.say(expanded(transformed(problem, plan.transforms) if transform else problem, name, everything))
 
 
-@click.command(short_help="Write a model as an MPS or LP file.")
+@click.command(short_help="Write a model as an MPS, LP or LaTeX file.")
 @model_options
 @click.argument("out", type=click.Path(path_type=Path, readable=False))
 @transform_option
 def export(file: Path, settings: Pairs, data: Pairs, out: Path, transform: tuple[str, ...]) -> None:
-    """Write a model, after any transforms, to OUT: a .mps or .lp file, which may end in .gz."""
+    """Write a model, after any transforms, to OUT: a .mps or .lp file, which may end in .gz.
+
+    A .tex file gets the model's algebra.
+    """
     from lpdsl.api import Plan, input_files
     from lpdsl.files import write_problem
     from lpdsl.plugin.pipeline import transformed
@@ -77,5 +80,14 @@ def export(file: Path, settings: Pairs, data: Pairs, out: Path, transform: tuple
     plan = Plan.of(transform=transform, prefix="--")
     model = opened(file, settings, data)
     check_writable(out, input_files(model, plan))
-    write_problem(transformed(model.problem, plan.transforms), out)
+    if out.suffix.lower() != ".tex":
+        write_problem(transformed(model.problem, plan.transforms), out)
+    elif transform:
+        raise click.BadParameter("a .tex file shows the model as it is written", param_hint="--transform")
+    else:
+        from lpdsl.files.atomic import replacing
+        from lpdsl.typeset.document import latex_document
+
+        with replacing(out) as temporary:
+            temporary.write_text(latex_document(model.problem), "utf-8")
     console.complain("wrote", str(out))

@@ -26,7 +26,7 @@ EXIT_CODES = {"optimal": 0, "feasible": 0, "approximate": 0, "infeasible": 3, "u
     "-o",
     type=click.Path(readable=False),
     metavar="PATH",
-    help="Save every value: a .xlsx or .json file, or a folder of CSV files.",
+    help="Save a .xlsx, .json or .html file, a folder of CSV files, or a figure as .png or .svg.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
 @all_option

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from lpdsl.core.block import Placement
     from lpdsl.core.oracles import Pricer, Separator
     from lpdsl.core.solution import Solution
+    from lpdsl.syntax.nodes import Statement
 
 
 class Declaration(NamedTuple):
@@ -135,6 +136,8 @@ class Problem:
     name: str = "model"
     #: The absolute paths of the model and of every file that it names.
     inputs: tuple[str, ...] = ()
+    #: The model as parsed, for typesetting. A value that was given from outside is left out.
+    statements: tuple[Statement, ...] = ()
 
     @classmethod
     def from_arrays(
@@ -233,6 +236,11 @@ class Problem:
         from lpdsl.solving.load import to_highs
 
         return to_highs(self.whole())
+
+    def _repr_html_(self) -> str:
+        from lpdsl.page.notebook import problem_html
+
+        return problem_html(self)
 
     def __repr__(self) -> str:
         return f"Problem({self.name!r}, {self.column_count:,} variables, {self.row_count:,} constraints)"

@@ -97,6 +97,11 @@ class Values(Mapping[Key, Any]):
 
         return pd.DataFrame(self.columns())
 
+    def _repr_html_(self) -> str:
+        from lpdsl.page.notebook import values_html
+
+        return values_html(self)
+
     def __repr__(self) -> str:
         count = min(len(self.array), 6)
         positions = np.arange(count) if self.positions is None else self.positions[:count]

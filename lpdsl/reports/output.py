@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -30,8 +31,26 @@ def _write_workbook(result: Result, path: Path) -> None:
     write_workbook(result, path)
 
 
+def _write_page(result: Result, path: Path) -> None:
+    from lpdsl.page.report import report_html
+
+    path.write_text(report_html(result), "utf-8", errors="replace")
+
+
+def _write_figure(kind: str, result: Result, path: Path) -> None:
+    from lpdsl.page.pictures import picture
+
+    path.write_bytes(picture(result, kind))
+
+
 #: The writers of single files. A path with no ending is a folder of CSV files.
-WRITERS: dict[str, Callable[[Result, Path], None]] = {".xlsx": _write_workbook, ".json": _write_json}
+WRITERS: dict[str, Callable[[Result, Path], None]] = {
+    ".xlsx": _write_workbook,
+    ".json": _write_json,
+    ".html": _write_page,
+    ".png": partial(_write_figure, "png"),
+    ".svg": partial(_write_figure, "svg"),
+}
 
 
 def check_result_path(where: Where, problem: Problem, inputs: Sequence[Path]) -> None:

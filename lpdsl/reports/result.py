@@ -161,7 +161,7 @@ class Result:
         return "".join(pieces(self))
 
     def write(self, path: str | os.PathLike[str]) -> None:
-        """Saves every table as `--output` does: a `.xlsx` or `.json` file, or a folder of CSV files."""
+        """Saves every table as `--output` does: in a file, by its ending, or in a folder of CSV files."""
         from lpdsl.reports.output import write_result
 
         write_result(self, path)
@@ -243,6 +243,11 @@ class Result:
         if self.status != "optimal" and self.gap is not None:
             shown.append(f"gap={self.gap:.3g}")
         return f"Result({', '.join(shown)})"
+
+    def _repr_html_(self) -> str:
+        from lpdsl.page.notebook import result_html
+
+        return result_html(self)
 
     def __str__(self) -> str:
         from lpdsl.reports.as_text import report

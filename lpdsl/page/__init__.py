@@ -1,0 +1,1 @@
+"""Results to look at: the HTML report, figures, and the display in a notebook."""

@@ -1,0 +1,141 @@
+"""A chart that suits a table of values: bars, series over time, or a heat map."""
+
+from __future__ import annotations
+
+import datetime
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from lpdsl.core.arrays import Array, Floats, Ints
+from lpdsl.core.lookup import Lookup
+from lpdsl.reports.layout import label, shortened
+from lpdsl.reports.sections import Section
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_MOST_BARS = 25
+_MOST_SERIES = 8
+#: A heat map averages neighbouring cells beyond this many to a side.
+_MOST_CELLS = 300
+_MOST_TICKS = 30
+_TIME = re.compile(r"t|(time|period|step|stage|hour|day|date|week|month|quarter|year)s?", re.IGNORECASE)
+
+
+class _Axis(NamedTuple):
+    heading: str
+    labels: Array
+    #: The place on the axis of each row.
+    places: Ints
+
+    @property
+    def is_ordered(self) -> bool:
+        return self.labels.dtype.kind == "i" or all(
+            type(item) is datetime.date for item in self.labels.tolist()
+        )
+
+    @property
+    def is_time(self) -> bool:
+        dated = self.labels.dtype == object and self.is_ordered
+        return len(self.labels) > 2 and (dated or _TIME.fullmatch(self.heading) is not None)
+
+    def texts(self, places: Ints) -> list[str]:
+        return shortened([label(item) for item in self.labels[places].tolist()])
+
+
+def chart(section: Section) -> Callable[[Figure], None] | None:
+    """A function that draws the section's values, if they are numbers that vary over one or two keys."""
+    values = section.fields["value"]
+    if section.keys.width not in (1, 2) or len(values) < 2 or values.dtype.kind not in "iuf":
+        return None
+    values = np.where(np.isfinite(values), values, np.nan)
+    if not np.nan_to_num(values).any():
+        return None
+    return partial(_draw, section, values)
+
+
+def _axes_of(section: Section) -> list[_Axis]:
+    found = []
+    for name, codes in zip(section.keys.names, section.keys.codes(section.positions), strict=True):
+        firsts, places = Lookup([codes]).groups()
+        axis = _Axis(name, section.keys.words.decode(codes[firsts]), places)
+        if axis.is_ordered:
+            order = np.argsort(codes[firsts])
+            axis = _Axis(name, axis.labels[order], np.argsort(order)[places])
+        found.append(axis)
+    return found
+
+
+def _draw(section: Section, values: Floats, figure: Figure) -> None:
+    import matplotlib
+
+    # A label such as $5 is text, and not the start of a formula.
+    with matplotlib.rc_context(
+        {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
+    ):
+        axes = figure.subplots()
+        axes.set_title(section.name, loc="left", fontweight="bold")
+        first, *others = sorted(_axes_of(section), key=lambda axis: axis.is_time)
+        if not others:
+            long = first.is_ordered and len(first.labels) > _MOST_BARS
+            _series(axes, None, first, values) if first.is_time or long else _bars(axes, first, values)
+        elif others[0].is_time and len(first.labels) <= _MOST_SERIES and not np.isin(values, (0, 1)).all():
+            _series(axes, first, others[0], values)
+        else:
+            _heat_map(figure, axes, first, others[0], values)
+
+
+def _bars(axes: Axes, axis: _Axis, values: Floats) -> None:
+    rows = np.sort(np.argsort(-np.nan_to_num(np.abs(values)), kind="stable")[:_MOST_BARS])
+    axes.barh(np.arange(len(rows)), values[rows])
+    axes.set_yticks(np.arange(len(rows)), axis.texts(axis.places[rows]), size=9)
+    axes.invert_yaxis()
+    if len(values) > _MOST_BARS:
+        axes.set_xlabel(f"the {_MOST_BARS} largest of {len(values):,}")
+
+
+def _series(axes: Axes, kinds: _Axis | None, time: _Axis, values: Floats) -> None:
+    lines = []
+    for kind in range(len(kinds.labels) if kinds else 1):
+        rows = np.flatnonzero(kinds.places == kind) if kinds else np.arange(len(values))
+        rows = rows[np.argsort(time.places[rows])]
+        lines += axes.plot(time.places[rows], values[rows], marker="." if len(rows) <= 60 else "")
+    if kinds:
+        names = kinds.texts(np.arange(len(lines)))
+        axes.legend(lines, names, frameon=False, loc="upper left", bbox_to_anchor=(1, 1), fontsize=9)
+    _ticks(axes.xaxis, time, 12)
+
+
+def _heat_map(figure: Figure, axes: Axes, down: _Axis, across: _Axis, values: Floats) -> None:
+    sizes = len(down.labels), len(across.labels)
+    height, width = (min(size, _MOST_CELLS) for size in sizes)
+    known = ~np.isnan(values)
+    cells = (down.places * height // sizes[0] * width + across.places * width // sizes[1])[known]
+    counts = np.bincount(cells, minlength=height * width)
+    means = np.bincount(cells, values[known], height * width) / np.where(counts > 0, counts, np.nan)
+    largest, signed = float(np.nanmax(np.abs(means))), bool(np.nanmin(means) < 0)
+    image = axes.imshow(
+        means.reshape(height, width),
+        cmap="RdBu" if signed else "Blues",
+        vmin=-largest * signed,
+        vmax=largest,
+        aspect="auto",
+        interpolation="nearest",
+        extent=(-0.5, sizes[1] - 0.5, sizes[0] - 0.5, -0.5),
+    )
+    figure.colorbar(image, label="" if (height, width) == sizes else "mean of neighbouring cells")
+    _ticks(axes.xaxis, across, _MOST_TICKS)
+    _ticks(axes.yaxis, down, _MOST_TICKS // 2)
+
+
+def _ticks(side: Any, axis: _Axis, most: int) -> None:
+    places = np.arange(0, len(axis.labels), -(-len(axis.labels) // most))
+    texts = axis.texts(places)
+    crowded = side.axis_name == "x" and len(texts) * max(map(len, texts)) > 60
+    side.set_ticks(places, texts, size=9, **({"rotation": 45, "ha": "right"} if crowded else {}))
+    side.set_label_text(axis.heading)

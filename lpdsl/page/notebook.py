@@ -1,0 +1,55 @@
+"""How results, values and models look in Jupyter: plain HTML with no script."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lpdsl.core.problem import Problem
+from lpdsl.core.values import Values
+from lpdsl.page.report import gathered, mathematics, template
+from lpdsl.reports.as_text import headline
+from lpdsl.reports.layout import label
+from lpdsl.reports.sections import Section
+
+if TYPE_CHECKING:
+    from lpdsl.reports.result import Result
+
+_MOST_ROWS = 12
+_MOST_TABLES = 10
+
+
+def _table(section: Section, nonzero: bool) -> dict[str, Any]:
+    values = section.fields["value"]
+    nonzero = nonzero and section.height > _MOST_ROWS and values.dtype.kind in "iuf"
+    rows = np.flatnonzero(values) if nonzero else np.arange(section.height)
+    columns = section._replace(fields={"value": values}).take(rows[:_MOST_ROWS]).columns()
+    cells = [[label(cell) for cell in column.tolist()] for column in columns.values()]
+    return {
+        "name": section.name if section.name != "scalars" else section.kind,
+        "headings": list(columns),
+        "rows": list(zip(*cells, strict=True)),
+        "note": f"{len(rows):,} of {section.keys.size:,} nonzero" if nonzero else "",
+        "more": max(len(rows) - _MOST_ROWS, 0),
+    }
+
+
+def result_html(result: Result) -> str:
+    sections = [section for section in gathered(result) if section.kind != "constraints"]
+    return template("notebook.html").render(
+        headline=list(headline(result)),
+        explanation=result.explain(),
+        tables=[_table(section, nonzero=True) for section in sections[:_MOST_TABLES]],
+        unshown=[section.name for section in sections[_MOST_TABLES:]],
+    )
+
+
+def values_html(values: Values) -> str:
+    return template("notebook.html").render(
+        tables=[_table(Section.of(values.name, "outputs", values), False)]
+    )
+
+
+def problem_html(problem: Problem) -> str:
+    return template("notebook.html").render(title=repr(problem), mathematics=mathematics(problem))

@@ -1,0 +1,1 @@
+"""A model's algebra, as LaTeX or MathML."""

@@ -1,0 +1,63 @@
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import lpdsl
+from lpdsl.syntax.parser import parse_model
+from lpdsl.typeset.algebra import algebra
+from lpdsl.typeset.document import latex_document
+from lpdsl.typeset.notation import Latex
+
+MODELS = Path(__file__).parents[2] / "models"
+AWKWARD = r"""
+set S = {"50% & $1_{a}^~#", "\\input{secret}", "東京", "Gdańsk <Łódź> \"x\"", "]", "ą"}
+param größe_α[S] >= 0 = 1.5e-7
+var λ[s in S] <= -größe_α[s]
+var _
+subject to in_東京[s in S if s not in {"]"}]: -λ[s]^1 + _ <= (if s == "東京" then 2^-3 else floor(7 / 2) % 3)
+"""
+
+
+@pytest.mark.parametrize(
+    ("written", "typeset"),
+    [
+        ("a - (b - c)", r"a- \mathopen{( }b- c\mathclose{) }"),
+        ("(a * b) * c", r"a\cdot b\cdot c"),
+        ("(a + b) / c", r"\frac{a+ b}{c}"),
+        ("(-2)^a", r"{\mathopen{( }- 2\mathclose{) }}^{a}"),
+        ("-a^2", r"- {a}^{2}"),
+        ("a * -b", r"a\cdot \mathopen{( }- b\mathclose{) }"),
+        ("(a => b) => c", r"\mathopen{( }a\Rightarrow b\mathclose{) }\Rightarrow c"),
+        ("alpha[i, t - 1]", r"{\alpha }_{i, t- 1}"),
+        (
+            "sum(i for i in S) * a",
+            r"\mathopen{( }\mathop{\sum }\limits_{\substack{i\in S}}i\mathclose{) }\cdot a",
+        ),
+    ],
+)
+def test_brackets_keep_the_meaning(written, typeset):
+    (line,) = algebra(parse_model(f"check c: {written}", "model"), Latex())["Checks"]
+    assert (
+        line.formula.replace(r"\left( ", r"\mathopen{( }").replace(r"\right) ", r"\mathclose{) }") == typeset
+    )
+
+
+def test_a_value_given_from_outside_is_not_shown_as_the_models_own():
+    assert "0.09" in latex_document(lpdsl.compile(MODELS / "transport.lpm"))
+    assert "0.09" not in latex_document(lpdsl.compile(MODELS / "transport.lpm", {"rate": 0.1}))
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_every_bundled_model_and_awkward_text_compile(tmp_path):
+    plain = lpdsl.compile(text=AWKWARD)
+    statements = [s for path in MODELS.glob("*.lpm") for s in parse_model(path.read_text("utf-8"), path.name)]
+    document = latex_document(plain.replace(statements=(*plain.statements, *statements), name="a_b%"))
+    assert r"\input" not in document
+    (tmp_path / "model.tex").write_text(document, "utf-8")
+    run = subprocess.run(
+        ["pdflatex", "-halt-on-error", "model.tex"], cwd=tmp_path, capture_output=True, input=b""
+    )
+    assert run.returncode == 0, run.stdout[-1500:]
+    assert b"Missing character" not in (tmp_path / "model.log").read_bytes()
