@@ -27,6 +27,11 @@ def runs(firsts: Ints, counts: Ints) -> Ints:
     return result
 
 
+def dot(left: Floats, right: Floats) -> float:
+    """BLAS would share a long product among threads, and waking them can take a hundred times as long."""
+    return float(left @ right if len(left) <= 10_000 else np.einsum("i,i", left, right))
+
+
 def padded(values: Floats, size: int) -> Floats:
     """A copy with zeros added up to this size. `np.pad` takes ten times as long on a short array."""
     result = np.zeros(size)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
-from lpdsl.core.arrays import Array, Bools, Floats, Ints
+from lpdsl.core.arrays import Array, Bools, Floats, Ints, dot
 from lpdsl.core.errors import ModelError, ModelWarning, Span, did_you_mean
 from lpdsl.core.index import Index
 from lpdsl.core.linear import Linear
@@ -71,7 +71,7 @@ class Objective(NamedTuple):
     def at(self, point: Floats) -> float:
         point = point[: len(self.cost)]
         curved = 0.0 if self.hessian is None else float(point @ (self.hessian @ point)) / 2
-        return self.offset + float(self.cost @ point) + curved
+        return self.offset + dot(self.cost, point) + curved
 
 
 class Expression(NamedTuple):

@@ -10,6 +10,7 @@ import re
 import types
 import typing
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from inspect import Parameter
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -72,12 +73,21 @@ def signature_text(name: str, function: Callable[..., Any], takes_problem: bool)
 
 
 def _parameters(function: Callable[..., Any], takes_problem: bool) -> list[Parameter]:
+    # Reading a signature takes longer than a small solve, and a sweep calls one function again and again.
+    read = _remembered_parameters if inspect.isfunction(function) else _read_parameters
+    return read(function, takes_problem)
+
+
+def _read_parameters(function: Callable[..., Any], takes_problem: bool) -> list[Parameter]:
     parameters = list(inspect.signature(function).parameters.values())
     if takes_problem and parameters and parameters[0].kind not in _VARIADIC:
         del parameters[0]
     inner = inspect.unwrap(getattr(function, "func", function))
     scope = getattr(inner.__init__ if isinstance(inner, type) else inner, "__globals__", {})  # type: ignore[misc]
     return [p.replace(annotation=_resolved(p.annotation, scope)) for p in parameters]
+
+
+_remembered_parameters = lru_cache(32)(_read_parameters)
 
 
 def _resolved(annotation: Any, scope: dict[str, Any]) -> Any:

@@ -83,7 +83,7 @@ def _external(name: str) -> Step:
 
 def _prepared(problem: Problem, features: frozenset[str]) -> Reduction:
     """The problem in the form that a step asks for."""
-    if "structure" in features:
+    if "structure" in features or (problem.is_plain and not any(rows.lazy for rows in problem.constraints)):
         return unchanged(problem)
     # Objectives are taken in turn, and an oracle serves one solve only.
     whole = "separators" not in features or bool(problem.later_objectives and not problem.separators)

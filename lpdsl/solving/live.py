@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lpdsl.core.arrays import Floats, Ints, padded
+from lpdsl.core.arrays import Floats, Ints, dot, padded
 from lpdsl.core.oracles import Columns
 from lpdsl.core.problem import Objective, Problem
 from lpdsl.core.solution import Options, Solution, Status
@@ -223,7 +223,7 @@ class LiveSolver(LoadedModel):
             self.values, duals = simplex.read()
             self.duals = np.zeros(self.row_count)
             self.duals[self.active] = self.sense * duals
-            self.objective = self.offset + float(self.cost @ self.values)
+            self.objective = self.offset + dot(self.cost, self.values)
         return status
 
     def _insist(self, status: Status) -> Status:
@@ -285,5 +285,5 @@ class LiveSolver(LoadedModel):
         yield from (Setup(style, interior=True) for style in styles)
 
     def _settle(self, status: Status, point: Floats) -> Status:
-        self.values, self.objective = point, self.offset + float(self.cost @ point)
+        self.values, self.objective = point, self.offset + dot(self.cost, point)
         return status

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lpdsl.core.arrays import Bools, Floats, Ints
+from lpdsl.core.arrays import Bools, Floats, Ints, dot
 from lpdsl.core.oracles import Rows
 from lpdsl.core.problem import Objective, Problem
 from lpdsl.core.sparse import Matrix
@@ -74,10 +74,10 @@ def allowed_gap(objective: Objective, point: Floats, gap: float) -> float:
     1e-9 of the objective's terms and 1e-7 of its smallest cost, counted as 1 at most.
     """
     costs = np.abs(objective.cost)
-    terms = float(costs @ np.abs(point[: len(costs)]))
+    terms = dot(costs, np.abs(point[: len(costs)]))
     if objective.hessian is not None:
         costs = np.append(costs, np.abs(objective.hessian.values))
-    smallest = float(costs.min(initial=1, where=costs > 0))
+    smallest = float(costs.min(initial=1)) or float(costs[costs > 0].min(initial=1))
     varying = abs(objective._replace(offset=0.0).at(point))
     noise = 1e-9 * max(terms, varying) + COMPUTED * smallest * unit_of(point) + 1e-15 * abs(objective.offset)
     return gap * varying + noise
@@ -111,5 +111,5 @@ def dual_bound(problem: Problem, point: Floats, duals: Floats) -> float | None:
         noise = matrix.with_values(np.abs(matrix.values)).weighted(COMPUTED * np.abs(prices) + price_noise)
         moving = moving[np.abs(reduced[moving]) > COMPUTED * np.abs(cost[moving]) + noise[moving]]
     favoured = np.where(reduced[moving] > 0, problem.lower[moving], problem.upper[moving])
-    room = float(prices @ slack + reduced[moving] @ (point[moving] - favoured))
+    room = dot(prices, slack) + dot(reduced[moving], point[moving] - favoured)
     return problem.objective.at(point) - sense * max(room, 0.0) if np.isfinite(room) else None
