@@ -15,7 +15,7 @@ from lpdsl.core.arrays import Floats, Ints
 from lpdsl.core.errors import ModelError
 from lpdsl.core.index import Index
 from lpdsl.core.problem import Problem
-from lpdsl.core.solution import Options, Reduction, Solution
+from lpdsl.core.solution import Options, Reduction, Solution, Status
 from lpdsl.plugin.answers import checked, with_answers
 from lpdsl.plugin.faults import blaming
 from lpdsl.plugin.members import by_name, joined
@@ -58,6 +58,9 @@ class Expansion:
                 "the default method solves it; a transform that adds them must come last",
             )
         self.model = model
+        #: Where blocks added bounds: the solution that they found, and whether they were cut short.
+        self._known: Floats | None = None
+        self._hurried = False
         splice = Splice(model, whole, pricers)
         try:
             self.problem = _lowered(splice) if logic else splice.problem
@@ -65,12 +68,31 @@ class Expansion:
             # The bounds that logic needs may follow only from rows that were left out or are incomplete.
             partial = splice.open_rows or any(graft.own.separators for graft in splice.grafts)
             splice = Splice(model, True) if partial else splice
-            if not (_narrowed(splice, options or Options()) or partial):
+            if _narrowed(splice, options := options or Options()):
+                self._known, self._hurried = splice.problem.start, options.should_stop()
+            elif not partial:
                 raise
             self.problem = _lowered(splice)
         self.grafts = splice.grafts
 
+    def _after_narrowing(self, solution: Solution) -> Solution:
+        if self._hurried:
+            status: Status = "unknown" if solution.values is None else "feasible"
+            solution = dataclasses.replace(solution, status=status, bound=None)
+        if (
+            self._known is None
+            or np.isnan(self._known).any()
+            or solution.status not in ("unknown", "feasible")
+        ):
+            return solution
+        known = np.pad(self._known, (0, self.problem.column_count - len(self._known)))
+        sense, goal = -1 if self.problem.objective.maximize else 1, self.problem.objective
+        if solution.values is not None and sense * (goal.at(solution.values) - goal.at(known)) <= 0:
+            return solution
+        return dataclasses.replace(solution, status="feasible", values=known, duals=None, reduced_costs=None)
+
     def restore(self, solution: Solution) -> Solution:
+        solution = self._after_narrowing(solution)
         model, values = self.model, solution.values
         added_columns, added_rows = self.problem.column_count, self.problem.row_count
         own = dataclasses.replace(
@@ -81,6 +103,8 @@ class Expansion:
             ),
             duals=_cut(solution.duals, model.row_count, added_rows, bool(model.separators)),
         )
+        if own.status == "optimal" and own.values is not None and own.bound is not None:
+            own.bound = self._without_rounding(own.bound, own.values)
         if values is None or not self.grafts:
             return own
         answers = {}
@@ -93,6 +117,17 @@ class Expansion:
                 model, placement, answer, (graft.own, point) if complete else None
             )
         return with_answers(model, own, answers)
+
+    def _without_rounding(self, bound: float, values: Floats) -> float:
+        """Multiplying out `(x - 1e6)^2` leaves a huge constant, in whose last digits a bound is lost."""
+        model, written = self.model, self.problem.objective
+        if written.hessian is None or written.offset == model.objective.offset:
+            return bound
+        point = values.copy()
+        for definition in model.definitions:
+            point[definition.columns] = definition.evaluate(point)
+        value = model.objective.at(point)
+        return value if abs(value - bound) <= 1e-14 * abs(written.offset - model.objective.offset) else bound
 
 
 def _cut(array: Floats | None, count: int, added: int, keep_added: bool) -> Floats | None:

@@ -31,6 +31,11 @@ def covering(declarations: tuple[Declaration, ...], name: str, total: int) -> tu
     return (*declarations, Declaration(name, Index.range(1, total - start), start, hidden=True))
 
 
+def padded(hessian: Matrix, width: int) -> Matrix:
+    """A square matrix with empty rows and columns after its own."""
+    return Matrix.stack([hessian, Matrix.empty(width - hessian.height, width)], width)
+
+
 def with_rows(problem: Problem, rows: Rows) -> Problem:
     matrix = Matrix.stack([problem.matrix, rows.matrix], problem.column_count)
     return problem.replace(
@@ -43,12 +48,14 @@ def with_rows(problem: Problem, rows: Rows) -> Problem:
 
 def with_columns(problem: Problem, columns: Columns) -> Problem:
     matrix = beside(problem.matrix, columns.matrix)
+    objective = problem.objective
+    hessian = objective.hessian and padded(objective.hessian, matrix.width)
     integer = np.zeros(len(columns.cost), bool) if columns.integer is None else columns.integer
     return problem.replace(
         matrix=matrix,
         lower=np.append(problem.lower, columns.lower),
         upper=np.append(problem.upper, columns.upper),
         integer=np.append(problem.integer, integer),
-        objective=problem.objective._replace(cost=np.append(problem.objective.cost, columns.cost)),
+        objective=objective._replace(cost=np.append(objective.cost, columns.cost), hessian=hessian),
         variables=covering(problem.variables, "added_column", matrix.width),
     )

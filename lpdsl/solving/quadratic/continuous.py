@@ -7,14 +7,10 @@ import numpy as np
 from lpdsl.core.arrays import Floats
 from lpdsl.core.problem import Problem
 from lpdsl.core.solution import Options, Solution, Status
-from lpdsl.core.sparse import Matrix
+from lpdsl.solving.grow import padded
 from lpdsl.solving.live import LiveSolver
 from lpdsl.solving.loop import Loop
 from lpdsl.solving.quadratic.plain import descent, linear_part, solve_plain
-
-
-def padded(hessian: Matrix, width: int) -> Matrix:
-    return Matrix.stack([hessian, Matrix.empty(width - hessian.height, width)], width)
 
 
 class CurvedSolver(LiveSolver):

@@ -155,6 +155,7 @@ class Interior:
             released = binding & (prices < -1e-13 * terms)
             count = int(broken.sum() + released.sum())
             if not count:
+                values[np.abs(values) < 1e-15 * largest(values)] = 0
                 touching = (at < width) & (slacks < 1e-2 * near)
                 values[at[touching]] = self.limits[touching]
                 duals[at[(at >= width) & (prices < 0) & binding] - width] = 0

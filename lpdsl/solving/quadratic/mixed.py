@@ -53,6 +53,12 @@ def _size(problem: Problem, point: Floats) -> float:
     return min(abs(value), abs(value - objective.offset))
 
 
+def _change(objective: Objective, old: Floats, new: Floats) -> float:
+    """The new value less the old, without the rounding error of either."""
+    curved = 0 if objective.hessian is None else objective.hessian @ (old + new) / 2
+    return float((objective.cost + curved) @ (new - old))
+
+
 def _suits_highs(problem: Problem, lifted: Lifted) -> bool:
     """HiGHS's own cuts and heuristics win where the rows are what makes a problem hard, not the squares."""
     integers = np.count_nonzero(problem.integer & (problem.lower < problem.upper))
@@ -71,6 +77,8 @@ class _Search:
         #: Both as if minimising.
         self.value, self.bound = math.inf, -math.inf if relaxed.bound is None else self.sense * relaxed.bound
         self.iterations = relaxed.iterations
+        #: The least difference that the last search could see.
+        self.noise = 0.0
 
     def consider(self, values: Floats, separated: bool = False) -> bool:
         """Keeps a point if it is the best so far, and says whether it is feasible."""
@@ -79,17 +87,19 @@ class _Search:
         if fault:
             return False
         for objective, earlier in self.held:
-            loss = (objective.at(point) - objective.at(earlier)) * (-1 if objective.maximize else 1)
+            loss = _change(objective, earlier, point) * (-1 if objective.maximize else 1)
             if loss > allowed_gap(objective, earlier, 1e-6):
                 return False
-        if (value := self.sense * self.objective.at(point)) < self.value:
-            self.point, self.value = point, value
+        if self.point is None or self.sense * _change(self.objective, self.point, point) < 0:
+            self.point, self.value = point, self.sense * self.objective.at(point)
         return True
 
     def is_proved(self) -> bool:
         if self.point is None:
             return False
-        gap, noise = self.options.gap, allowed_gap(self.objective, self.point, 0)
+        objective, gap = self.objective, self.options.gap
+        terms = abs(objective.offset) + float(np.abs(objective.cost) @ np.abs(self.point))
+        noise = min(allowed_gap(objective, self.point, 0), 1e-14 * terms + self.noise)
         return self.value - self.bound <= gap * _size(self.problem, self.point) + noise
 
     def _scale(self, objective: Objective, near: Floats) -> float:
@@ -135,6 +145,7 @@ class _Search:
             tree.offer(start)
         found = tree.run() if tree else solve_in_rounds(loop, start)
         self.iterations += found.iterations
+        self.noise = 1e-6 * SIZE * unit
         if found.values is not None:
             # The LP's own point has the right objective, but its values are only near the optimum.
             exact = loop.complete(found.values)

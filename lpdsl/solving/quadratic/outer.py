@@ -17,6 +17,7 @@ from lpdsl.solving.load import keeping
 from lpdsl.solving.loop import Loop
 from lpdsl.solving.quadratic.plain import solve_plain
 from lpdsl.solving.quadratic.tangents import SIZE, Lifted
+from lpdsl.solving.tighten import without_fixed
 from lpdsl.solving.verify import check_point
 
 #: At fractional points, slopes are powers of `exp(_SPACING)`, so that a cut is made once and then reused.
@@ -78,7 +79,7 @@ class OuterLoop(Loop):
             point = None
             if self.curved.hessian is not None:
                 quiet = Options(self.live.options.remaining, interrupted=self.live.options.interrupted)
-                point = solve_plain(known.replace(lower=lower, upper=upper), quiet).values
+                point = solve_plain(_rows_as_bounds(known.replace(lower=lower, upper=upper)), quiet).values
             sound = point is not None and not check_point(known, point).fault
             self._completed[key] = best = self.lifted.extended(point) if point is not None and sound else None
             if best is not None:
@@ -120,6 +121,24 @@ class OuterLoop(Loop):
         new, kept = self._append(squares, slopes[squares]), listed[squares]
         self._numbers[squares[kept], slots[kept]] = new[kept] + 1
         return len(numbers) > 0
+
+
+def _rows_as_bounds(problem: Problem) -> Problem:
+    """With the integers fixed, a big-M row is a bound, and as one it holds its variable at exactly 0."""
+    problem = without_fixed(problem)
+    matrix, single = problem.matrix, problem.matrix.counts == 1
+    entries = matrix.starts[:-1][single]
+    ends = np.array([problem.row_lower[single], problem.row_upper[single]]) / matrix.values[entries]
+    lower, upper = problem.lower.copy(), problem.upper.copy()
+    np.maximum.at(lower, matrix.columns[entries], ends.min(axis=0))
+    np.minimum.at(upper, matrix.columns[entries], ends.max(axis=0))
+    return problem.replace(
+        # Bounds that cross by more than rounding give a point that fails its check.
+        lower=np.minimum(lower, upper),
+        upper=upper,
+        row_lower=np.where(single, -np.inf, problem.row_lower),
+        row_upper=np.where(single, np.inf, problem.row_upper),
+    )
 
 
 def _narrowed(separator: Separator, width: int) -> Separator:

@@ -11,8 +11,8 @@ from lpdsl.core.oracles import Rows
 from lpdsl.core.problem import Objective, Problem
 from lpdsl.core.solution import Options, Solution
 from lpdsl.solving import scale, tighten
-from lpdsl.solving.grow import with_rows
-from lpdsl.solving.quadratic.continuous import padded, solve_continuous
+from lpdsl.solving.grow import padded, with_rows
+from lpdsl.solving.quadratic.continuous import solve_continuous
 from lpdsl.solving.quadratic.fixed import Unfixed
 from lpdsl.solving.quadratic.mixed import Held, solve_mixed
 from lpdsl.solving.quadratic.squares import squares_of
