@@ -1,0 +1,188 @@
+"""Branch and cut, on lpdsl's live solver, loop and tree.
+
+The root alternates cuts with pricing. A good tour then rules out nearly all absent edges by their reduced
+costs, the rest join the LP, and the tree needs no pricing. Until there is such a tour, the tree prices too.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import time
+
+import numpy as np
+
+from lpdsl import LiveSolver, Loop, Options, Prices, Problem, Progress, Solution, Tree
+from lpdsl_plugins.tsp.arrays import Array
+from lpdsl_plugins.tsp.guesses import Guesses
+from lpdsl_plugins.tsp.polish import needs_compiling, polished
+from lpdsl_plugins.tsp.relaxation import Relaxation, Survey
+
+#: Searches for domino-parity cuts: between two pricings at the root, and at each other node.
+_ROOT_SEARCHES = 6
+_NODE_SEARCHES = 3
+#: The root ends once a pass of searches closes less than this share of the gap.
+_TAILING = 0.05
+#: Nodes between two tries at doing without the pricer.
+_SLICE = 10
+#: A tree of this many nodes has earned the wait for compiled local search.
+_LONG_SEARCH = 200
+_TREE_KICKS = 0
+#: With more cities than this, a time limit is likelier than a proof, so the first tour gets more work.
+_MANY_CITIES = 1_500
+
+
+class BranchAndCut:
+    """Solves a problem whose only separator and pricer are the graph's.
+
+    `columns` and `rows` say where the formulation's are in the problem. Bounds are kept in the incumbent's
+    terms: to be minimised, and without the objective's constant.
+    """
+
+    def __init__(
+        self, problem: Problem, graph: Relaxation, columns: Array, rows: Array, options: Options
+    ) -> None:
+        self._graph, self._options = graph, options
+        self._live = LiveSolver(problem, options)
+        self._loop = Loop(self._live)
+        self._loop.report = self._report
+        (self._pricer,) = problem.pricers
+        self._tree = Tree(self._loop, heuristic=self._at_node)
+        self._best = self._tree.best
+        self._guesses = Guesses(graph, self._live, columns, rows[: graph.nodes])
+        self._bound = -math.inf
+        #: The root's last objective, and the reduced costs of absent edges that go with it.
+        self._root: tuple[float, Survey] | None = None
+        self._pending: list[Array] = []
+        self._next_guess = 2
+
+    def solve(self, tour: Array) -> Solution:
+        """`tour` is one to start from. It need not meet the side constraints."""
+        graph, loop, tree, best = self._graph, self._loop, self._tree, self._best
+        self._start_from(tour)
+        graph.stop = self._options.should_stop
+        self._cut_root()
+        # The tree takes a pricer's silence as proof, so the pricer must now run to its end.
+        graph.stop, graph.searches = lambda: False, _NODE_SEARCHES
+        while not (best.meets(self._bound) or self._options.should_stop()):
+            if loop.pricers and self._eliminate():
+                loop.pricers = ()
+            explored = tree.nodes
+            solution = tree.run(_SLICE if loop.pricers else math.inf)
+            if solution.status not in ("feasible", "unknown"):
+                return solution
+            while self._pending:
+                self._offer(self._pending.pop())
+            if solution.bound is not None:
+                self._bound = max(self._bound, best.own(solution.bound))
+            if tree.nodes == explored:
+                break
+        return best.solution(self._bound)
+
+    def _start_from(self, tour: Array) -> None:
+        instance, options = self._graph.instance, self._options
+        if needs_compiling(instance, 0):
+            half = dataclasses.replace(options, time_limit=options.remaining / 2, started=time.monotonic())
+            self._offer(
+                polished(instance, tour, instance.size * (10 if instance.size > _MANY_CITIES else 1), half)
+            )
+        elif self._best.point is None or options.remaining < 5:
+            self._offer(polished(instance, tour, 0, Options()))
+
+    def _cut_root(self) -> None:
+        graph, best = self._graph, self._best
+        if (first := self._pass(0)) is None or self._root is None:
+            return
+        # Cuts would call for the nearly favoured edges one round after another.
+        spare = slice(graph.instance.size // 2)
+        self._admit(self._root[1].tails[spare], self._root[1].heads[spare])
+        last, wait = first, 0
+        while (value := self._pass(_ROOT_SEARCHES)) is not None:
+            gain, last, wait = value - last, value, wait - 1
+            # While the bound rises fast, the cuts may well end in a tour with no help.
+            if gain > 0.3 * (value - first):
+                continue
+            if wait <= 0:
+                wait = 3
+                self._offer(self._guesses.tour_near(self._live.values, self._kicks()))
+            if best.meets(self._bound) or gain <= _TAILING * min(best.value - value, 0.01 * abs(value)):
+                return
+
+    def _pass(self, searches: int) -> float | None:
+        """Cuts, and then prices until no edge is wanted. Gives the LP's value, unless the root is over."""
+        graph, live, loop, best = self._graph, self._live, self._loop, self._best
+        graph.searches = searches
+        while True:
+            loop.pricers = ()
+            status = loop.run()
+            loop.pricers, graph.searches = (self._pricer,), 0
+            if status == "infeasible":
+                status = loop.run()
+            # A pricer that was cut short proves nothing.
+            if status != "optimal" or self._options.should_stop():
+                return None
+            value, values, added = best.own(live.objective), live.values, self._price()
+            if graph.survey is None:
+                return None
+            self._root = value, graph.survey
+            self._bound = max(self._bound, value + graph.survey.deficit)
+            if loop.is_integral(values):
+                self._tree.offer(values)
+            if best.meets(self._bound):
+                return None
+            if not added:
+                return value
+
+    def _kicks(self) -> int:
+        instance = self._graph.instance
+        if needs_compiling(instance, 0) or (self._tree.nodes > _LONG_SEARCH and instance.size > 60):
+            return 2 * instance.size
+        return _TREE_KICKS if self._tree.nodes else 0
+
+    def _price(self) -> bool:
+        live = self._live
+        duals = np.pad(live.sense * live.duals, (0, live.row_count - len(live.duals)))
+        if (columns := self._pricer(Prices(duals, live.sense, live.column_count))) is not None:
+            live.add_columns(columns)
+            self._loop.whole_costs = columns.whole_costs
+        return columns is not None
+
+    def _admit(self, tails: Array, heads: Array) -> None:
+        absent = self._graph.find(tails, heads) < 0
+        if absent.any():
+            self._graph.wanted = tails[absent], heads[absent]
+            self._price()
+
+    def _offer(self, tour: Array) -> None:
+        if self._graph.instance.allows(tour):
+            self._admit(tour, np.roll(tour, -1))
+            if (point := self._guesses.point(tour)) is not None:
+                self._tree.offer(point)
+
+    def _eliminate(self) -> bool:
+        """Adds every absent edge that a better solution could use, if the root's survey lists them all."""
+        if self._root is None:
+            return False
+        (value, survey), best = self._root, self._best
+        room = best.value - 0.99 * best.step - value - survey.deficit + 1e-7 * abs(value)
+        if survey.rest < math.inf and not room < survey.rest:
+            return False
+        self._admit(survey.tails[survey.costs <= room], survey.heads[survey.costs <= room])
+        return True
+
+    def _at_node(self, values: Array) -> Array | None:
+        """Allows the next node its searches, and now and then guesses a solution."""
+        self._graph.searches, nodes = _NODE_SEARCHES, self._tree.nodes
+        if nodes < self._next_guess:
+            return None
+        self._next_guess = nodes + 1 + min(nodes // 3, 50)
+        tour = self._guesses.tour_near(values, self._kicks())
+        point = self._guesses.point(tour)
+        if point is None and self._loop.pricers:
+            self._pending.append(tour)  # Columns cannot be added in the middle of a node.
+        return point
+
+    def _report(self) -> None:
+        best, live = self._best, self._live
+        note = f"{len(live.active):,} rows, {live.column_count:,} columns"
+        self._options.report(Progress(best.shown(best.value), best.shown(self._bound), note))

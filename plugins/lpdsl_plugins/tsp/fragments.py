@@ -1,0 +1,83 @@
+"""The greedy tour: join paths by the best edge that closes no cycle, until one path is left."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lpdsl_plugins.tsp.arrays import Array
+from lpdsl_plugins.tsp.instance import Instance
+
+
+class Fragments:
+    """Paths that cover the cities, starting from the fixed edges."""
+
+    def __init__(self, instance: Instance, directed: bool) -> None:
+        self._instance, self._directed = instance, directed
+        size = instance.size
+        self._neighbours: list[list[int]] = [[] for _ in range(size)]
+        self._other_end = list(range(size))
+        self._count = size
+        self._taken: set[tuple[int, int]] = set()
+        # How many more edges may leave and enter each city. Without directions, these are one list.
+        self._exits = [1 if directed else 2] * size
+        self._entries = [1] * size if directed else self._exits
+        self.add(*instance.fixed.T)
+
+    def can_hold(self, tail: int, head: int) -> bool:
+        """Whether an edge that was offered is on a path, or will close the only one."""
+        if self._count == 1 and self._exits[tail] and self._other_end[tail] == head:
+            return True
+        return (tail, head) in self._taken or (not self._directed and (head, tail) in self._taken)
+
+    def add(self, tails: Array, heads: Array) -> None:
+        """Takes each edge in turn, if it joins two paths."""
+        exits, entries, other_end = self._exits, self._entries, self._other_end
+        for tail, head in zip(tails.tolist(), heads.tolist(), strict=True):
+            if exits[tail] and entries[head] and other_end[tail] != head != tail:
+                exits[tail] -= 1
+                entries[head] -= 1
+                self._neighbours[tail].append(head)
+                self._neighbours[head].append(tail)
+                first, last = other_end[tail], other_end[head]
+                other_end[first], other_end[last] = last, first
+                self._taken.add((tail, head))
+                self._count -= 1
+
+    def _shortest_joins(self) -> tuple[Array, Array]:
+        """Short edges between ends of paths, in order. There are more than could close a cycle."""
+        instance = self._instance
+        tails, heads = np.flatnonzero(self._exits), np.flatnonzero(self._entries)
+        if instance.is_dense:
+            lengths = instance.matrix[np.ix_(tails, heads)].ravel()
+            count = min(8 * len(tails), len(lengths))
+            chosen = np.sort(np.argpartition(lengths, count - 1)[:count])
+            if lengths[chosen].max() == np.partition(lengths[chosen], count // 2)[count // 2]:
+                # Among equal edges those of a few cities would fill the list, so each end gets some too.
+                ends = np.arange(len(tails))
+                beside = ends * len(heads) + (ends + 1) % len(heads)
+                chosen = np.append(beside[lengths[beside] <= lengths[chosen].max()], chosen)
+            tails, heads = tails[chosen // len(heads)], heads[chosen % len(heads)]
+        else:
+            near = instance.among(heads).nearest(6)
+            tails, heads = np.repeat(heads, near.shape[1]), heads[near.ravel()]
+        order = np.argsort(instance.between(tails, heads), kind="stable")
+        return tails[order], heads[order]
+
+    def tour(self) -> Array:
+        """Joins what is left by the shortest edges. Where it must, it takes a forbidden one."""
+        while (before := self._count) > 1:
+            self.add(*self._shortest_joins())
+            if self._count == before:
+                self.add(np.flatnonzero(self._exits), np.roll(np.flatnonzero(self._entries), 1))
+                self.add(np.flatnonzero(self._exits), np.flatnonzero(self._entries))
+        previous, city = -1, int(np.flatnonzero(self._entries)[0])
+        order = [city]
+        for _ in range(self._instance.size - 1):
+            around = self._neighbours[city]
+            previous, city = city, around[0] if around[0] != previous else around[1]
+            order.append(city)
+        return np.array(order)
+
+
+def greedy_tour(instance: Instance) -> Array:
+    return Fragments(instance, not instance.symmetric).tour()

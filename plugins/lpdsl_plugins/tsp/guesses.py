@@ -1,0 +1,120 @@
+"""Turns LP solutions into tours, and tours into solutions of a model that may have side constraints."""
+
+from __future__ import annotations
+
+import dataclasses
+
+import numpy as np
+
+import lpdsl
+from lpdsl import LiveSolver, Matrix, Options, Problem
+from lpdsl_plugins.tsp.arrays import Array
+from lpdsl_plugins.tsp.fragments import Fragments
+from lpdsl_plugins.tsp.instance import Instance
+from lpdsl_plugins.tsp.polish import polished
+from lpdsl_plugins.tsp.relaxation import Relaxation
+
+_NEIGHBOURS = 5
+#: Seconds for finding the values of the model's own variables, given a tour.
+_COMPLETION_SECONDS = 2.0
+
+
+class Guesses:
+    """`columns` says where in the model the formulation's first columns are."""
+
+    def __init__(self, graph: Relaxation, live: LiveSolver, columns: Array, degree_rows: Array) -> None:
+        self._graph, self._live = graph, live
+        problem = live.problem
+        self._first = columns[: len(graph.tails)]
+        self._others = np.setdiff1d(np.arange(problem.column_count), self._first)
+        self._side_rows = np.setdiff1d(np.arange(problem.row_count), degree_rows)
+        side = problem.matrix.take(self._side_rows)
+        # Every edge counts in a row that holds the length, and a shorter tour seldom breaks that.
+        selective = (side.counts <= len(self._first))[side.rows]
+        self._watched = np.flatnonzero(np.isin(self._first, side.columns[selective]))
+        self._calls = 0
+
+    @property
+    def columns(self) -> Array:
+        """The model's column for each edge."""
+        return np.append(self._first, np.arange(self._live.problem.column_count, self._live.column_count))
+
+    def tour_near(self, values: Array, kicks: int) -> Array:
+        """Greedy by the LP's values, then local search that spares the edges in side constraints."""
+        graph, live, instance = self._graph, self._live, self._graph.instance
+        columns = self.columns
+        shares = np.pad(values, (0, live.column_count - len(values)))[columns]
+        reduced = live.sense * live.reduced_costs[columns]
+        lengths = instance.between(graph.tails, graph.heads)
+        preference = shares.round(3) + 1e-4 * np.isin(np.arange(len(shares)), self._watched) * np.sign(shares)
+        order = np.lexsort((lengths, np.maximum(reduced, 0), -preference))
+        used = order[shares[order] > 1e-6]
+        if len(self._watched) and instance.is_dense:
+            instance = self._restricted(self._watched[shares[self._watched] <= 1e-6], instance.fixed)
+        paths = Fragments(instance, graph.directed)
+        paths.add(graph.tails[used], graph.heads[used])
+        tour = paths.tour()
+        if len(self._watched) and instance.is_dense:
+            taken = np.isin(self._watched, graph.find(tour, np.roll(tour, -1)))
+            kept = np.column_stack([graph.tails, graph.heads])[self._watched[taken]]
+            instance = self._restricted(self._watched[~taken], np.concatenate([instance.fixed, kept]))
+        elif graph.directed and instance.symmetric:
+            order = order[:0]
+        self._calls += 1
+        near = self._neighbours(order) if len(order) else None
+        return polished(
+            instance, tour, kicks, dataclasses.replace(live.options, report=lambda _: None), self._calls, near
+        )
+
+    def _restricted(self, forbidden: Array, fixed: Array) -> Instance:
+        graph = self._graph
+        matrix = graph.instance.matrix.copy()
+        matrix[graph.tails[forbidden], graph.heads[forbidden]] = np.inf
+        if not graph.directed:
+            matrix[graph.heads[forbidden], graph.tails[forbidden]] = np.inf
+        elif graph.instance.symmetric:
+            # Fixed edges have no direction here, and are among the watched ones in the one that the LP takes.
+            fixed = fixed[len(graph.instance.fixed) :]
+        return Instance(graph.instance.cities, matrix, fixed, directed=graph.directed)
+
+    def _neighbours(self, order: Array) -> Array | None:
+        """For each node, the other cities of its first few edges in this order."""
+        graph = self._graph
+        nodes = np.column_stack([graph.tails[order], graph.heads[order] + graph.shift]).ravel()
+        others = np.column_stack([graph.heads[order], graph.tails[order]]).ravel()
+        counts = np.bincount(nodes, minlength=graph.nodes)[:, None]
+        if not counts.all():
+            return None
+        places = np.cumsum(counts)[:, None] - counts + np.arange(_NEIGHBOURS) % counts
+        return np.asarray(others[np.argsort(nodes, kind="stable")][places])
+
+    def point(self, tour: Array) -> Array | None:
+        """A value for each column, if the LP has the tour's edges and the side constraints can be met."""
+        live, edges = self._live, self._graph.find(tour, np.roll(tour, -1))
+        if edges.min() < 0:
+            return None
+        point = np.zeros(live.column_count)
+        point[self.columns[edges]] = 1
+        others = self._others
+        if not len(others):
+            return point
+        rows = live.rows(self._side_rows)
+        activity = rows.matrix @ point
+        rest = Problem.from_arrays(
+            live.cost[others],
+            rows.matrix.transposed().take(others).transposed()
+            if len(activity)
+            else Matrix.empty(0, len(others)),
+            rows.lower - activity,
+            rows.upper - activity,
+            live.problem.lower[others],
+            live.problem.upper[others],
+            integer=live.integer[others],
+            maximize=live.maximize,
+        )
+        seconds = min(_COMPLETION_SECONDS, max(live.options.remaining, 0.1))
+        values = lpdsl.solve_problem(rest, Options(seconds, threads=live.options.threads)).values
+        if values is None:
+            return None
+        point[others] = values
+        return point

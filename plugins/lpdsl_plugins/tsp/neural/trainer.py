@@ -1,0 +1,179 @@
+"""Trains a network on a dynamic program's own equation, and reads solutions off it.
+
+After Yang, Jin, Liu, Sun and Zhang (ACML 2018): episodes are ε-greedy, a pool keeps them, and the better
+ones are replayed more often. The loss is the squared residual of f(s) = min over m of cost(s, m) + f(after).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from lpdsl_plugins.tsp.arrays import Array
+from lpdsl_plugins.tsp.neural.network import Network
+from lpdsl_plugins.tsp.neural.program import Program
+
+_HIDDEN = 64
+_RATE = 5e-3
+_POOL = 1_000
+#: A round plays so many new episodes, replays so many old ones, and takes so many steps on fixed targets.
+_FRESH, _REPLAYED, _ROUND = 64, 32, 16
+#: How much of a target comes from the next one along the episode, and not from the network.
+_TRACE = 0.95
+#: ε ends at this many exploring moves an episode, and starts at four times that.
+_SLIPS = 3.0
+#: How often in all the network is read with the full beam.
+_DECODES = 10
+
+
+class Episode(NamedTuple):
+    moves: Array
+    cost: float
+
+
+class Learned(NamedTuple):
+    """The best episode that the network chose with no exploration, and how training went."""
+
+    best: Episode
+    iterations: int
+    #: A row for each round: the iteration, the loss, the cost of following the network, and the best cost.
+    curve: Array
+
+
+def decode(
+    program: Program, network: Network, beam: int, hurry: Callable[[], bool] = lambda: False
+) -> Episode:
+    """Follows the network, keeping at each step the `beam` distinct states that it rates best.
+
+    Once told to `hurry`, it keeps only one.
+    """
+    states, spent, trail = program.start()[None], np.zeros(1), []
+    fingerprint = np.random.default_rng(0).random(states.shape[1])
+    for step in range(program.steps):
+        beam = 1 if hurry() else beam
+        costs = program.costs(states) + spent[:, None]
+        scores = (costs + network(program.features(states)) if step < program.steps - 1 else costs).ravel()
+        count = min(2 * beam, int(np.isfinite(scores).sum()))
+        chosen = np.argpartition(scores, count - 1)[:count]
+        chosen = chosen[np.argsort(costs.ravel()[chosen], kind="stable")]
+        parents, moves = np.divmod(chosen, program.moves)
+        states = program.after(states[parents], moves)
+        # Of two ways to one state, only the cheaper matters.
+        kept = np.unique(np.einsum("ij,j->i", states, fingerprint), return_index=True)[1]
+        kept = kept[np.argsort(scores[chosen[kept]], kind="stable")[:beam]]
+        states, spent = states[kept], costs.ravel()[chosen[kept]]
+        trail.append((parents[kept], moves[kept]))
+    place, path = 0, []
+    for parents, moves in reversed(trail):
+        path.append(moves[place])
+        place = parents[place]
+    return Episode(np.array(path[::-1], np.int64), float(spent[0]))
+
+
+def _explore(
+    program: Program, network: Network, epsilon: float, random: np.random.Generator
+) -> tuple[Array, Array]:
+    """The moves and costs of fresh episodes. The first does not explore."""
+    states = np.tile(program.start(), (_FRESH, 1))
+    rows = np.arange(_FRESH)
+    moves, spent = np.zeros((_FRESH, program.steps), np.int64), np.zeros(_FRESH)
+    slips = (random.random((program.steps, _FRESH)) < epsilon) & (rows > 0)
+    for step, slipping in enumerate(slips):
+        costs = program.costs(states)
+        scores = costs + network(program.features(states)) * (step < program.steps - 1)
+        if count := int(slipping.sum()):
+            # A slip leaves the favourite move, more likely for one that is rated nearly as well.
+            others = scores[slipping]
+            others[np.arange(count), others.argmin(axis=1)] += 1e3
+            scores[slipping] = others - random.gumbel(size=others.shape)
+        moves[:, step] = chosen = scores.argmin(axis=1)
+        spent += costs[rows, chosen]
+        states = program.after(states, chosen)
+    return moves, spent
+
+
+def _lessons(program: Program, network: Network, moves: Array) -> tuple[Array, Array]:
+    """For each step of these episodes, the features of its state and a target for the cost after its move.
+
+    The target is the right side of the equation at the next state. Worked from the last step back, the
+    branch that the episode took can use its own new target, so news travels the whole episode at once.
+    """
+    count = len(moves)
+    visited = [np.tile(program.start(), (count, 1))]
+    for step in range(program.steps - 1):
+        visited.append(program.after(visited[-1], moves[:, step]))
+    states = np.concatenate(visited)
+    features, costs = program.features(states), program.costs(states)
+    estimates = network(features)
+    estimates[-count:] = 0
+    taken = np.arange(len(states)), moves.T.ravel()
+    paid, expected = costs[taken].reshape(-1, count), estimates[taken].reshape(-1, count)
+    scores = costs + estimates
+    scores[taken] = np.inf
+    otherwise = scores.min(axis=1).reshape(-1, count)
+    direct = paid + (1 - _TRACE) * expected
+    targets = np.zeros((program.steps, count), np.float32)
+    for step in range(program.steps - 1, 0, -1):
+        targets[step - 1] = np.minimum(direct[step] + _TRACE * targets[step], otherwise[step])
+    return features, targets.ravel()
+
+
+class _Pool:
+    """Distinct episodes, the best first. The worst make room."""
+
+    def __init__(self, steps: int) -> None:
+        self.moves, self.costs = np.zeros((0, steps), np.int64), np.zeros(0)
+        self._fingerprint = np.random.default_rng(0).integers(1 << 62, size=steps)
+
+    def add(self, moves: Array, costs: Array) -> None:
+        moves, costs = np.concatenate([self.moves, moves]), np.concatenate([self.costs, costs])
+        distinct = np.unique(moves @ self._fingerprint, return_index=True)[1]
+        kept = distinct[np.argsort(costs[distinct], kind="stable")[:_POOL]]
+        self.moves, self.costs = moves[kept], costs[kept]
+
+    def sample(self, count: int, random: np.random.Generator) -> Array:
+        return np.asarray(self.moves[(len(self.costs) * random.random(count) ** 3).astype(np.int64)])
+
+
+def train(
+    program: Program,
+    iterations: int,
+    beam: int = 1,
+    seed: int = 0,
+    watch: Callable[[int, float], bool] = lambda iteration, cost: False,
+) -> Learned:
+    """Takes `iterations` gradient steps. `watch` is told how far it is, and stops it by returning true."""
+    random = np.random.default_rng(seed)
+    network = Network(program.features(program.start()[None]).shape[1], _HIDDEN, program.moves, random)
+    pool = _Pool(program.steps)
+    best, done, decodes = decode(program, network, 1), 0, 0
+    curve = [(0.0, np.nan, best.cost, best.cost)]
+
+    def stop() -> bool:
+        return watch(done, best.cost)
+
+    if not iterations:
+        best = min(best, decode(program, network, beam, stop), key=lambda episode: episode.cost)
+    while done < iterations and not stop():
+        share = done / iterations
+        epsilon = min(0.5, _SLIPS / program.steps * (1 + 3 * max(0.0, 1 - 4 * share)))
+        fresh, costs = _explore(program, network, epsilon, random)
+        pool.add(fresh, costs)
+        chosen = [best, Episode(fresh[0], float(costs[0]))]
+        replayed = np.concatenate([fresh, pool.sample(_REPLAYED, random)])
+        features, targets = _lessons(program, network, replayed)
+        moves, losses = replayed.T.ravel(), []
+        for batch in np.array_split(random.permutation(len(moves)), _ROUND)[: iterations - done]:
+            loss, gradient = network.gradient(features[batch], moves[batch], targets[batch])
+            network.descend(gradient, _RATE * min(1.0, 2.1 - 2 * share))
+            losses.append(loss)
+        done += len(losses)
+        if done * _DECODES // iterations > decodes:
+            decodes = done * _DECODES // iterations
+            chosen.append(decode(program, network, beam, stop))
+            pool.add(chosen[-1].moves[None], np.array([chosen[-1].cost]))
+        best = min(chosen, key=lambda episode: episode.cost)
+        curve.append((done, float(np.mean(losses)), float(costs[0]), best.cost))
+    return Learned(best, done, np.array(curve))
