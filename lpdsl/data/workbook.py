@@ -31,6 +31,7 @@ _VALUE = r"<(?:\w+:)?v>(?P<value>[^<]*)"
 _DAMAGE = (
     fastexcel.FastExcelError,
     zipfile.BadZipFile,
+    RuntimeError,  # What zipfile raises for a compression or encryption that it lacks.
     zlib.error,
     ElementTree.ParseError,
     KeyError,
