@@ -185,7 +185,7 @@ def with_budget(moves, rng):
 
 def fastest_highs(problem, objective, limit):
     """Each method may take as long as the best so far, and `limit` at most."""
-    winner = None
+    winner, cut_short = None, math.inf
     methods = {
         "interior point (IPX)": {"solver": "ipx", "run_crossover": "off"},
         "interior point (HiPO)": {"solver": "hipo", "run_crossover": "off"},
@@ -200,7 +200,9 @@ def fastest_highs(problem, objective, limit):
         if highs.getModelStatus() == highspy.HighsModelStatus.kOptimal and seconds < limit:
             assert math.isclose(highs.getObjectiveValue(), objective, rel_tol=1e-5)
             winner, limit = name, seconds
-    return winner, limit
+        elif highs.getModelStatus() == highspy.HighsModelStatus.kTimeLimit:
+            cut_short = min(cut_short, seconds)
+    return winner, limit if winner else min(limit, cut_short)
 
 
 def budget(scale):

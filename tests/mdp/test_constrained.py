@@ -162,3 +162,19 @@ def test_an_average_that_no_stationary_policy_earns_is_an_error():
         solve(ROOMS[:3], 'average = true, start = "a"', HALF)
     with pytest.raises(lpdsl.ModelError, match=r"counts 0\.5 .* its policy gives 1"):
         solve(ROOMS[:2], 'average = true, start = "a"', HALF)
+
+
+def test_a_budget_that_is_only_just_enough_is_feasible(mixes):
+    rows = random_rows(3, 400)
+    least = solve(rows, "discount = 0.95", f"minimize effort: {EFFORT}", method="highs").objective
+    result = solve(rows, "discount = 0.95", f"subject to budget: {EFFORT} <= {least}")
+    assert result.status == "optimal"
+
+
+def test_a_stopped_mix_claims_nothing_that_it_has_not_proved(mixes):
+    rows = random_rows(3, 400)
+    statuses = [
+        solve(rows, "discount = 0.95", f"subject to budget: {EFFORT} <= {limit}", time_limit=0).status
+        for limit in (1, 1000)
+    ]
+    assert statuses == ["unknown", "feasible"]

@@ -56,7 +56,8 @@ class LongRun:
         """Visits y ≥ 0 with y − yP = start − shares. Adding a multiple of the shares changes nothing."""
         passing = self._cut.visits(start - shares)
         short = (passing < 0) & (shares > 1e-12 * shares.max())
-        return np.maximum(passing + np.max(-passing[short] / shares[short], initial=0) * shares, 0)
+        passing += np.max(-passing[short] / shares[short], initial=0) * shares
+        return passing.clip(min=0)
 
 
 class Average(Criterion):

@@ -18,6 +18,7 @@ MIN_COLUMNS = 1_500
 #: With more side constraints, mixing takes too many policies.
 MAX_ROWS = 100
 _MOST_POLICIES = 2_000
+_STEADINESS = 0.8
 
 
 def solve_by_policies(
@@ -51,6 +52,9 @@ class _Mix:
         self.side = problem.matrix.take(self.rows)
         self.points: list[tuple[Ints, Floats]] = []
         self.iterations = 0
+        #: The best limit on `sense` times the objective, and the prices that gave it.
+        self.bound = np.inf
+        self.steadiest: Floats | None = None
         # The last row makes the policies' weights add up to 1.
         columns = self.side.transposed().take(self.others).widened(len(self.rows) + 1)
         master = lpdsl.Problem.from_arrays(
@@ -86,47 +90,66 @@ class _Mix:
     def solve(self) -> lpdsl.Solution | None:
         master, objective, sense = self.master, self.model.problem.objective, self.sense
         plan = self._best(sense * objective.cost, None)[0]
-        bound = np.inf
         for _ in range(_MOST_POLICIES):
             self._add(plan)
             status = master.solve()
             if status not in ("optimal", "infeasible"):
                 return None
-            if self.options.should_stop():
-                return self._stopped(status, bound)
-            if status == "infeasible":
-                prices = self._shortfall_prices()
-                if prices is None:
-                    return None
-                plan, offered = self._best(self.side.weighted(prices[:-1]), plan)
-                if offered + prices[-1] <= 1e-9 * abs(offered) and not self.options.should_stop():
+            if status == "optimal":
+                plan, improves = self._improving(plan)
+            elif (elastic := self._least_shortfall()) is not None:
+                plan, offered = self._best(self.side.weighted(elastic.duals[:-1]), plan)
+                # No mix can make up more of the shortfall than the best policy does.
+                shortfall = elastic.objective - max(offered + elastic.duals[-1], 0)
+                if shortfall > 1e-6 * max(abs(offered), 1) and not self.options.should_stop():
                     return lpdsl.Solution("infeasible", iterations=self.iterations)
-                continue
-            duals = master.duals
-            plan, offered = self._best(sense * (objective.cost - self.side.weighted(duals[:-1])), plan)
+                improves = not self._has(plan)
+            else:
+                return None
             if self.options.should_stop():
-                return self._stopped(status, bound)
-            gain = offered - sense * duals[-1]
-            bound = min(bound, sense * master.objective + max(gain, 0))
-            reached = objective.offset + master.objective
-            self.options.report(lpdsl.Progress(reached, objective.offset + sense * bound, "mixing policies"))
-            if gain <= 1e-9 * abs(master.objective) + 1e-12 * abs(offered) or self._has(plan):
-                return self._solution(plan)
+                return self._stopped(status)
+            if not improves:
+                return self._solution(plan) if status == "optimal" else None
         return None
+
+    def _improving(self, plan: Plan) -> tuple[Plan, bool]:
+        """A policy that improves the mix, or else the best one at the mix's own duals.
+
+        Those swing wildly, so prices nearer to the ones that gave the best bound are tried first.
+        """
+        master, objective, sense = self.master, self.model.problem.objective, self.sense
+        # The side constraints' prices, and last what their limits are worth at those prices.
+        own = np.append(master.duals[:-1], master.objective - master.duals[-1])
+        trials = [own]
+        if self.steadiest is not None and len(self.rows) > 1:
+            trials.insert(0, _STEADINESS * self.steadiest + (1 - _STEADINESS) * own)
+        net = sense * (objective.cost - self.side.weighted(own[:-1]))[self.model.columns]
+        for prices in trials:
+            plan, offered = self._best(sense * (objective.cost - self.side.weighted(prices[:-1])), plan)
+            if self.options.should_stop():
+                break
+            if sense * prices[-1] + offered < self.bound:
+                self.bound, self.steadiest = sense * prices[-1] + offered, prices
+            reached = objective.offset + master.objective
+            self.options.report(lpdsl.Progress(reached, objective.offset + sense * self.bound, "mixing"))
+            gain = dot(net, plan.point) - sense * master.duals[-1]
+            if gain > 1e-9 * abs(master.objective) + 1e-12 * abs(offered) and not self._has(plan):
+                return plan, True
+        return plan, False
 
     def _has(self, plan: Plan) -> bool:
         used = np.flatnonzero(plan.point)
         return any(np.array_equal(used, other) for other, _ in self.points)
 
-    def _shortfall_prices(self) -> Floats | None:
-        """The duals of missing the side constraints least. Unlike those, the weights must add up exactly."""
+    def _least_shortfall(self) -> lpdsl.LiveSolver | None:
+        """The mix that misses the side constraints least. Its weights must still add up exactly."""
         master, count = self.master, len(self.rows)
         problem = master.snapshot()
         elastic = lpdsl.LiveSolver(problem.replace(objective=lpdsl.Objective(np.zeros(problem.column_count))))
         misses = np.vstack([np.eye(count, count + 1), -np.eye(count, count + 1)])
         ones = np.ones(2 * count)
         elastic.add_columns(lpdsl.Columns(lpdsl.Matrix.of(misses), ones, 0 * ones, np.inf * ones))
-        return elastic.duals if elastic.solve() == "optimal" and elastic.objective > 1e-9 else None
+        return elastic if elastic.solve() == "optimal" else None
 
     def _values(self) -> Floats:
         values, count = np.zeros(self.model.problem.column_count), len(self.others)
@@ -136,11 +159,11 @@ class _Mix:
                 values[self.model.columns[used]] += weight * visits
         return values
 
-    def _stopped(self, status: str, bound: float) -> lpdsl.Solution:
+    def _stopped(self, status: str) -> lpdsl.Solution:
         notes = ("The search for a better policy was stopped.",)
         if status != "optimal":
             return lpdsl.Solution("unknown", iterations=self.iterations, notes=notes)
-        limit = self.model.problem.objective.offset + self.sense * bound
+        limit = self.model.problem.objective.offset + self.sense * self.bound
         return lpdsl.Solution("feasible", self._values(), limit, iterations=self.iterations, notes=notes)
 
     def _solution(self, plan: Plan) -> lpdsl.Solution:

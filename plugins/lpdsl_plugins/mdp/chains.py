@@ -106,7 +106,8 @@ class Chain:
             total += residual
             spans.append(high - low)
             if spans[-1] <= accuracy * spans[0]:
-                return total + constant / (1 - self.discount)
+                total += constant / (1 - self.discount)
+                return total
             if _crawls(spans):
                 return None
             residual = self.moves @ residual
@@ -118,7 +119,7 @@ class Chain:
         sizes: list[float] = []
         wanted = max(accuracy, 1e-14 / (1 - self.discount)) * np.abs(start).sum()
         while not _crawls(sizes):
-            following = backward @ visits
+            following: Floats = backward @ visits
             following *= self.discount
             following += start
             visits -= following

@@ -158,7 +158,7 @@ def _check_rewards(process: Process) -> None:
         raise lpdsl.ModelError(
             f"in `transitions`, {name} has {what}", None, "from 1e20, a number is infinite"
         )
-    if not process.allowed.all() and not (counts := process.by_state(1.0 * process.allowed)).all():
+    if not process.allowed.all() and not (counts := process.by_state(process.allowed.astype(float))).all():
         raise lpdsl.ModelError(
             f"in `transitions`, every action in {process.state_name(int(counts.argmin()))} is forbidden",
             None,

@@ -56,7 +56,7 @@ class _Lottery:
     def draw(self, rows: Ints, random: np.random.Generator) -> Ints:
         first, end = self._starts[rows], self._starts[rows + 1]
         slots = np.searchsorted(self._sums, self._sums[first] + random.random(len(rows)), "right") - 1
-        return self._entries[np.minimum(slots, end - 1)]
+        return np.asarray(self._entries[np.minimum(slots, end - 1)])
 
 
 def simulate(block: Decisions, shares: Floats, runs: int, steps: int | None, seed: int) -> Simulation:

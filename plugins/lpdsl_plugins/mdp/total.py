@@ -21,7 +21,7 @@ class Total(Discounted):
     def __init__(self, process: Process, start: Floats) -> None:
         super().__init__(process, start, 1.0)
         self.ending = process.ending
-        allowed = 1.0 * process.allowed
+        allowed = process.allowed.astype(float)
         away = self._steps_to(allowed, self.ending)
         if np.isinf(away).any():
             # A goal is often written as a state that leads to itself and pays nothing. That is an end too.
@@ -47,7 +47,7 @@ class Total(Discounted):
 
     def _trapped(self, stuck: Bools) -> lpdsl.ModelError:
         process = self.process
-        classes = recurrent_classes(process.mixed(self.moves, 1.0 * process.allowed), ~stuck)
+        classes = recurrent_classes(process.mixed(self.moves, process.allowed.astype(float)), ~stuck)
         looping = (classes >= 0)[process.owner] & process.allowed
         choice = int(np.argmax(looping * np.abs(self.finite_reward)))
         return lpdsl.ModelError(
@@ -65,7 +65,9 @@ class Total(Discounted):
     def usable(self) -> Bools:
         """Visits could circle for ever among states that nothing reaches."""
         process = self.process
-        reached = np.isfinite(distances(process.mixed(self.moves, 1.0 * self.allowed), self.start > 0))
+        reached = np.isfinite(
+            distances(process.mixed(self.moves, self.allowed.astype(float)), self.start > 0)
+        )
         return self.allowed & reached[process.owner]
 
     def check_finite(self) -> None:
