@@ -97,6 +97,8 @@ def dual_bound(problem: Problem, point: Floats, duals: Floats) -> float | None:
     limits = np.where(prices > 0, problem.row_lower, problem.row_upper)
     usable = np.isfinite(limits)
     prices, limits = np.where(usable, prices, 0), np.where(usable, limits, 0)
+    if len(priced := prices.nonzero()[0]) < len(prices) / 3:
+        matrix, prices, limits = matrix.take(priced), prices[priced], limits[priced]
     terms = matrix.values * point.take(matrix.columns)
     slack = matrix.row_sums(terms) - limits
     slack[np.abs(slack) <= 10 * ROUNDING * matrix.row_sums(np.abs(terms, out=terms))] = 0
@@ -108,7 +110,8 @@ def dual_bound(problem: Problem, point: Floats, duals: Floats) -> float | None:
     if len(moving):
         largest = float(np.abs(prices).max(initial=0))
         price_noise = min(1e-9 * largest, COMPUTED) + 1e-15 * largest
-        noise = matrix.with_values(np.abs(matrix.values)).weighted(COMPUTED * np.abs(prices) + price_noise)
+        sizes = problem.matrix.with_values(np.abs(problem.matrix.values))
+        noise = sizes.weighted(COMPUTED * np.abs(duals) * usable + price_noise)
         moving = moving[np.abs(reduced[moving]) > COMPUTED * np.abs(cost[moving]) + noise[moving]]
     favoured = np.where(reduced[moving] > 0, problem.lower[moving], problem.upper[moving])
     room = dot(prices, slack) + dot(reduced[moving], point[moving] - favoured)
