@@ -85,7 +85,10 @@ def refuse(problem: Problem, objective: Objective, direction: Floats) -> NoRetur
 
 
 def diagonal_of(hessian: Matrix) -> Floats:
-    return hessian.row_sums(hessian.values * (hessian.rows == hessian.columns))
+    entries = np.flatnonzero(hessian.rows == hessian.columns)
+    diagonal = np.zeros(hessian.height)
+    diagonal[hessian.columns[entries]] = hessian.values[entries]
+    return diagonal
 
 
 def _curvature(problem: Problem, objective: Objective) -> Matrix:
@@ -94,15 +97,15 @@ def _curvature(problem: Problem, objective: Objective) -> Matrix:
     if hessian is None:
         return Matrix.empty(0, 0)
     free = problem.lower != problem.upper
-    kept = free[hessian.rows] & free[hessian.columns] & (hessian.values != 0)
-    if not kept.all():
+    if not hessian.values.all() or hessian.counts[~free[: hessian.height]].any():
+        kept = free[hessian.rows] & free[hessian.columns] & (hessian.values != 0)
         hessian = keeping(hessian, np.flatnonzero(kept))
     return hessian.with_values(-hessian.values) if objective.maximize else hessian
 
 
 def _correlations(hessian: Matrix, diagonal: Floats) -> Matrix:
     roots = np.sqrt(diagonal)
-    return hessian.with_values(hessian.values / roots[hessian.rows] / roots[hessian.columns])
+    return hessian.with_values(hessian.values / np.repeat(roots, hessian.counts) / roots[hessian.columns])
 
 
 def _lengths(matrix: Matrix) -> Floats:
@@ -128,7 +131,9 @@ def _wrong_way(hessian: Matrix, tolerance: float) -> Floats | None:
     if (unit.row_sums(sizes) <= 2 + shift).all():
         return None
     coupled = np.flatnonzero(unit.counts > 1)
-    part = unit.take(coupled).renumbered(np.cumsum(unit.counts > 1) - 1, len(coupled))
+    part = unit
+    if len(coupled) < unit.height:
+        part = unit.take(coupled).renumbered(np.cumsum(unit.counts > 1) - 1, len(coupled))
     dense = len(coupled) <= 300 or part.entries > 0.02 * len(coupled) ** 2
     if (found := (_dense_failure if dense else _sparse_failure)(part, shift[coupled])) is None:
         return None
@@ -140,7 +145,7 @@ def _dense_failure(matrix: Matrix, shift: Floats) -> Floats | None:
     """Where a Cholesky factorisation fails, the part before gives a direction of negative curvature."""
     from scipy.linalg import cho_factor, cho_solve, lapack
 
-    dense = matrix.to_dense()
+    dense = matrix.to_scipy().toarray()
     dense[np.diag_indices_from(dense)] += shift
     last = lapack.dpotrf(dense.T)[1] - 1
     if last < 0:

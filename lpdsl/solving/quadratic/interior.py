@@ -174,7 +174,7 @@ class Interior:
         system, width = self.system, self.width
         fixed, tight = held[:width], held[width:]
         values, duals = np.where(fixed, targets[:width], start.values), start.duals * tight
-        system.factor(_HUGE * fixed, _HUGE * ~tight, 10 * _DAMPING)
+        system.factor(np.where(fixed, _HUGE, 0), np.where(tight, 0, _HUGE), 10 * _DAMPING)
         best, least, idle = (values, duals, np.zeros(width)), np.inf, 0
         for _ in range(40):
             slope = system.hessian @ values + self.program.cost - system.transposed @ duals

@@ -14,9 +14,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
-from lpdsl.core.arrays import Floats
+from lpdsl.core.arrays import Floats, Ints
 from lpdsl.core.solution import Options
 
 #: A NumPy array or a SciPy sparse one.
@@ -33,6 +33,11 @@ def operator(matrix: Operator) -> Operator:
     """The form in which products with a sparse matrix are fastest."""
     cells = matrix.shape[0] * matrix.shape[1]
     return matrix.toarray() if cells <= max(20_000, 4 * matrix.nnz) else matrix
+
+
+def among(matrix: Operator, kept: Ints) -> Operator:
+    """These rows and columns of a square matrix, in ascending order."""
+    return matrix if len(kept) == matrix.shape[0] else matrix[kept][:, kept]
 
 
 class System:
@@ -141,7 +146,7 @@ class _Dense:
 
     def __init__(self, hessian: Operator, matrix: Operator, lone: Operator) -> None:
         self._lone, self._core = np.flatnonzero(lone), np.flatnonzero(~lone)
-        self._hessian = hessian[self._core][:, self._core].toarray()
+        self._hessian = among(hessian, self._core).toarray()
         self._diagonal = hessian.diagonal()[lone]
         self._matrix, self._side = operator(matrix[:, self._core]), operator(matrix[:, self._lone])
         self._matrix_t, self._side_t, self._squares = self._matrix.T, self._side.T, self._side**2
@@ -157,21 +162,17 @@ class _Dense:
         self._firmness = 1 / rows
         self._firmness[kept] = 0
         weighted = self._matrix * np.sqrt(self._firmness)[:, None]
-        whole = np.zeros((count + len(kept),) * 2)
-        whole[:count, :count] = self._hessian
+        corner = self._hessian.copy()
         if self._firmness.any():
-            whole[:count, :count] += _filled(weighted.T @ weighted)
-        whole[count:, :count] = _filled(self._matrix[kept])
-        whole[:count, count:] = whole[count:, :count].T
-        whole[np.diag_indices_from(whole)] += np.concatenate([columns[self._core], -rows[kept]])
-        self._lu = lapack.dgetrf(whole.T, overwrite_a=True)[:2] if len(whole) else None
+            corner += _filled(weighted.T @ weighted)
+        corner[np.diag_indices(count)] += columns[self._core]
+        self._solve = _bordered(corner, _filled(self._matrix[kept]), rows[kept])
 
     def solve(self, p: Floats, q: Floats) -> tuple[Floats, Floats]:
         count, lone = len(self._core), p[self._lone]
         q = q - self._side @ (lone * self._give)
         both = np.concatenate([p[self._core] + self._matrix_t @ (self._firmness * q), q[self._kept]])
-        if self._lu:
-            both = lapack.dgetrs(*self._lu, both)[0]
+        both = self._solve(both)
         v = self._firmness * (self._matrix @ both[:count] - q)
         v[self._kept] = both[count:]
         x = np.empty(len(p))
@@ -179,5 +180,28 @@ class _Dense:
         return x, v
 
 
+def _bordered(corner: Floats, border: Floats, rows: Floats) -> Callable[[Floats], Floats]:
+    """Factors `[[corner, border.T], [border, -diag(rows)]]`, and gives what solves with it."""
+    count = len(corner)
+    if count > 300:
+        root, failed = lapack.dpotrf(corner.T, clean=False)
+        # Cholesky takes half the time, but only pivoting copes with a corner that is nearly singular.
+        if not failed and (root.diagonal() ** 2 > 1e-6 * np.maximum(corner.diagonal(), 1e-3)).all():
+            reach = lapack.dpotrs(root, border.T)[0] if len(border) else border.T
+            inner = _bordered(border @ reach + np.diag(rows), np.zeros((0, len(rows))), np.zeros(0))
+
+            def solve(both: Floats) -> Floats:
+                x = blas.dtrsv(root, blas.dtrsv(root, both[:count], trans=1))
+                v = inner(border @ x - both[count:])
+                return np.concatenate([x - reach @ v, v])
+
+            return solve
+    whole = np.block([[corner, border.T], [border, -np.diag(rows)]]) if len(border) else corner
+    if not len(whole):
+        return lambda both: both
+    factors = lapack.dgetrf(whole.T, overwrite_a=True)[:2]
+    return lambda both: np.asarray(lapack.dgetrs(*factors, both)[0])
+
+
 def _filled(matrix: Operator) -> Operator:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()

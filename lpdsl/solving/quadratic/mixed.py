@@ -10,7 +10,7 @@ import numpy as np
 
 from lpdsl.core.arrays import Floats
 from lpdsl.core.problem import Objective, Problem
-from lpdsl.core.solution import Options, Progress, Solution
+from lpdsl.core.solution import Options, Progress, Solution, Status
 from lpdsl.solving import tighten
 from lpdsl.solving.branch import Tree
 from lpdsl.solving.grow import with_rows
@@ -62,7 +62,7 @@ def _change(objective: Objective, old: Floats, new: Floats) -> float:
 def _suits_highs(problem: Problem, lifted: Lifted) -> bool:
     """HiGHS's own cuts and heuristics win where the rows are what makes a problem hard, not the squares."""
     integers = np.count_nonzero(problem.integer & (problem.lower < problem.upper))
-    linked = problem.matrix.row_sums(1.0 * problem.integer[problem.matrix.columns]) > 1
+    linked = problem.matrix.row_sums(problem.integer[problem.matrix.columns].astype(np.float64)) > 1
     separable = lifted.tangents.column.max(initial=0) < problem.column_count
     return bool(integers > 40 and np.count_nonzero(linked) > 10 and separable)
 
@@ -115,7 +115,7 @@ class _Search:
         lifted, options = Lifted(self.problem, self.options), self.options
         for objective, point in self.held:
             linear, _ = lifted.add(objective, point, self._scale(objective, point))
-            limit = linear.cost @ lifted.extended(point) + 1e-9 * SIZE
+            limit = float(linear.cost @ lifted.extended(point)) + 1e-9 * SIZE
             lifted.problem = with_rows(lifted.problem, tighten.objective_row(linear.cost, limit))
         linear, unit = lifted.add(self.objective, self.centre, self._scale(self.objective, near))
         # The search measures its gap without the constant, which is here an accident of the centre.
@@ -131,7 +131,7 @@ class _Search:
         inner = dataclasses.replace(options, gap=gap, report=report)
         loop = OuterLoop(lifted, lifted.problem.replace(objective=linear), self.objective, inner)
         start = None if self.point is None else lifted.extended(self.point)
-        tree = None if _suits_highs(self.problem, lifted) else Tree(loop, step=0)
+        tree = None if _suits_highs(self.problem, lifted) else Tree(loop, heuristic=loop.guess, step=0)
 
         def adopt(values: Floats) -> bool:
             if loop.foreign and loop.separate(values):
@@ -143,6 +143,7 @@ class _Search:
         loop.found = adopt
         if tree and start is not None:
             tree.offer(start)
+        loop.guess(lifted.extended(self.centre))
         found = tree.run() if tree else solve_in_rounds(loop, start)
         self.iterations += found.iterations
         self.noise = 1e-6 * SIZE * unit
@@ -167,5 +168,5 @@ class _Search:
             if self.options.should_stop()
             else "The search stopped short of the gap."
         )
-        status = "unknown" if self.point is None else "feasible"
-        return Solution(status, self.point, bound, iterations=self.iterations, notes=(note,))  # type: ignore[arg-type]
+        status: Status = "unknown" if self.point is None else "feasible"
+        return Solution(status, self.point, bound, iterations=self.iterations, notes=(note,))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable
 
 import numpy as np
@@ -18,6 +19,7 @@ from lpdsl.solving.loop import Loop
 from lpdsl.solving.quadratic.plain import solve_plain
 from lpdsl.solving.quadratic.tangents import SIZE, Lifted
 from lpdsl.solving.tighten import without_fixed
+from lpdsl.solving.tolerances import broken_rows
 from lpdsl.solving.verify import check_point
 
 #: At fractional points, slopes are powers of `exp(_SPACING)`, so that a cut is made once and then reused.
@@ -42,10 +44,10 @@ class OuterLoop(Loop):
         self._completed: dict[bytes, Floats | None] = {}
         self._numbers = np.zeros((len(self.tangents.column), 2 * _LEVELS), np.int32)
         self._cutoff, self._cuts = math.inf, 0
-        self.eager = True
+        self._guesses, self._eager = 0, True
 
     def run(self, *, cutoff: float | None = None, stall: float = 0.0, check: bool = True) -> Status:
-        self._cutoff, self._cuts, self.eager = math.inf if cutoff is None else cutoff, 0, check
+        self._cutoff, self._cuts, self._eager = math.inf if cutoff is None else cutoff, 0, check
         return super().run(cutoff=cutoff, stall=stall, check=check)
 
     def separate(self, values: Floats, *, integral: bool = True, ray: bool = False) -> bool:
@@ -86,12 +88,37 @@ class OuterLoop(Loop):
                 self.found(best)
         return self._completed.get(key)
 
+    def guess(self, values: Floats) -> None:
+        """Now and then, switches on the largest squares, as many as the rows among the integers allow."""
+        self._guesses += 1
+        switched = self.tangents.take(np.flatnonzero(self.tangents.flip))
+        # At each square number, so that guessing takes a falling share of the time.
+        if not len(switched.flip) or math.isqrt(self._guesses) ** 2 != self._guesses:
+            return
+        known, order = self.known, np.argsort(-np.abs(switched.bases(values)))
+        numbers = np.flatnonzero(
+            known.matrix.row_sums(np.where(known.integer, 0.0, 1.0)[known.matrix.columns]) == 0
+        )
+        rows = Rows(known.matrix.take(numbers), known.row_lower[numbers], known.row_upper[numbers])
+
+        def chosen(count: int) -> Floats:
+            point = np.rint(values[: self.width])
+            point[switched.switch] = switched.on
+            point[switched.switch[order[:count]]] = 1 - switched.on[order[:count]]
+            return point
+
+        count = bisect_left(
+            range(1, len(order) + 1), True, key=lambda n: len(broken_rows(rows, chosen(n))[0]) > 0
+        )
+        if not len(broken_rows(rows, chosen(count))[0]):
+            self.complete(chosen(count))
+
     def _is_worth(self, missing: float) -> bool:
         """The relaxation is at most `missing` above the LP, so cuts may be unable to close the node."""
         self._cuts += 1
         if missing < 3e-4 * SIZE:
             return False
-        return self.eager or self._cuts <= 1 or self.live.objective + missing > self._cutoff
+        return self._eager or self._cuts <= 1 or self.live.objective + missing > self._cutoff
 
     def _add(self, slopes: Floats, values: Floats) -> bool:
         depths = self.tangents.depths(slopes, values)

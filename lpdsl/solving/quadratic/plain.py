@@ -18,7 +18,7 @@ from lpdsl.solving.grow import with_rows
 from lpdsl.solving.live import LiveSolver
 from lpdsl.solving.quadratic.certificate import tangent_bound
 from lpdsl.solving.quadratic.interior import Interior, Point, Program
-from lpdsl.solving.quadratic.kkt import Stopped
+from lpdsl.solving.quadratic.kkt import Operator, Stopped, among
 from lpdsl.solving.runner import why_stopped
 from lpdsl.solving.tolerances import FEASIBILITY, allowed_gap, broken_rows, row_maxima
 from lpdsl.solving.verify import check_point
@@ -75,7 +75,7 @@ class _Solve:
         self.rows = np.flatnonzero(limited & ~self.empty)
         shift = (problem.matrix @ self.base)[self.rows]
         self.program = Program(
-            self.sense * objective.hessian.to_scipy()[self.free][:, self.free],
+            self.sense * among(objective.hessian.to_scipy(), self.free),
             self.sense * (objective.cost + objective.hessian @ self.base)[self.free],
             matrix[self.rows],
             np.concatenate([problem.lower[self.free], problem.row_lower[self.rows] - shift]),
@@ -94,7 +94,7 @@ class _Solve:
         if not len(self.free):
             self._offer(Point(np.zeros(0), np.zeros(0), True), _Units(np.zeros(0), np.zeros(0), 1.0))
             return self.best
-        for attempt, units in enumerate(_scalings(self.program)):
+        for attempt, units in enumerate(() if self.options.should_stop() else _scalings(self.program)):
             if self._attempt(units) or self.options.should_stop():
                 break
             if not attempt and self.best.status != "optimal" and (verdict := self._without_optimum()):
@@ -160,15 +160,19 @@ class _Solve:
 
 
 def _scaled(program: Program, units: _Units) -> Program:
-    columns, rows = sparse.diags_array(units.columns), sparse.diags_array(units.rows)
     limits = np.concatenate([1 / units.columns, units.rows])
     return Program(
-        ((units.factor * columns) @ program.hessian @ columns).tocsr(),
+        _times(units.factor * units.columns, program.hessian, units.columns),
         units.factor * units.columns * program.cost,
-        (rows @ program.matrix @ columns).tocsr(),
+        _times(units.rows, program.matrix, units.columns),
         program.lower * limits,
         program.upper * limits,
     )
+
+
+def _times(rows: Floats, matrix: Operator, columns: Floats) -> Operator:
+    values = matrix.data * np.repeat(rows, np.diff(matrix.indptr)) * columns[matrix.indices]
+    return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
 
 
 def _scalings(program: Program) -> Iterator[_Units]:

@@ -9,7 +9,7 @@ import numpy as np
 from lpdsl.core.arrays import Floats
 from lpdsl.core.oracles import Rows
 from lpdsl.core.problem import Objective, Problem
-from lpdsl.core.solution import Options, Solution
+from lpdsl.core.solution import Options, Solution, Status
 from lpdsl.solving import scale, tighten
 from lpdsl.solving.grow import padded, with_rows
 from lpdsl.solving.quadratic.continuous import solve_continuous
@@ -45,10 +45,10 @@ def solve_stages(problem: Problem, options: Options) -> Solution:
         last = _without_integers(known, first, objectives, options)
     if problem.pricers and last.status != "unbounded" and first.status != "infeasible":
         proved = last.status == "optimal" and not problem.later_objectives
-        status = "unknown" if last.values is None else "optimal" if proved else "feasible"
+        status: Status = "unknown" if last.values is None else "optimal" if proved else "feasible"
         last = dataclasses.replace(
             last, status=status, bound=first.bound, notes=() if proved else (_NOT_PRICED,)
-        )  # type: ignore[arg-type]
+        )
     fields = {field.name: getattr(last, field.name) for field in dataclasses.fields(Solution)}
     return Grown(**fields, priced=live.added_columns(), row_count=live.row_count)
 
