@@ -49,6 +49,7 @@ def _layout(section: Section) -> dict[str, Any]:
         "name": section.name,
         "kind": section.kind,
         "keys": section.headings,
+        "names": keys.names,
         "fields": [*section.fields],
     }
     # The members alone would not tell the axes of a product, nor the keys whose zeros are left out.
@@ -79,13 +80,13 @@ def result_of(record: Mapping[str, Any], text: str) -> ScenarioResult:
 
 def _scalar_layout(member: Mapping[str, Any]) -> dict[str, Any]:
     return {
-        "keys": [],
+        "names": [],
         "fields": [name for name, cell in member.items() if name != "index" and cell is not None],
     }
 
 
 def _keys(layout: Mapping[str, Any], members: Sequence[Any], words: Words) -> tuple[Index, Array | None]:
-    names = layout["keys"]
+    names = layout["names"]
     if not names:
         return Index.scalar().take(np.arange(len(members))), None
     codes = [

@@ -25,6 +25,8 @@ LABEL = "scenario"
 #: What a scenario may set, by name. `None` where the model is a function, which takes whatever it takes.
 Inputs: TypeAlias = Mapping[str, Literal["scalar", "param", "set", "table"]] | None
 
+#: Columns for people. Any other that the model lacks may be a misspelt name, so it is refused.
+_REMARKS = {"note", "notes", "comment", "comments", "description", "remarks"}
 _CODE = re.compile(r"0\d+")
 #: A list, set or range as the language writes it.
 _LITERAL = re.compile(r"[\[{]|-?\d+\s*\.\.\s*-?\d")
@@ -136,6 +138,8 @@ def _rows(table: Table, inputs: Inputs, folder: Path) -> _Named:
     rows: list[dict[str, Any]] = [{} for _ in labels]
     headings: dict[str, str] = {}
     for heading, column in table.cells.items():
+        if heading_key(heading) in _REMARKS - set(map(heading_key, inputs or ())):
+            continue
         name = _name_of(heading, table.name, inputs)
         if headings.setdefault(name, heading) != heading:
             raise ModelError(
