@@ -144,7 +144,8 @@ class Decisions(lpdsl.Block):
             if is_best:
                 shares = policies.made_best(criterion, shares, self.best)
         course = criterion.follow(shares)
-        if criterion.has_phantoms and "visits" in self.variables and not answer.alone:
+        constrained = "visits" in self.variables and not answer.alone
+        if criterion.has_phantoms and constrained and answer.status != "approximate":
             from lpdsl_plugins.mdp.phantoms import refuse_phantoms
 
             refuse_phantoms(criterion, answer.variables["visits"].to_numpy().ravel(), course)
