@@ -128,7 +128,10 @@ def _wrong_way(hessian: Matrix, tolerance: float) -> Floats | None:
         direction[[unit.rows[entry], unit.columns[entry]]] = 1, -np.sign(unit.values[entry])
         return direction * units
     shift = tolerance * _lengths(unit)
-    if (unit.row_sums(sizes) <= 2 + shift).all():
+    # A diagonal that outweighs the rest of each row, in either units, needs no factorisation.
+    if (unit.row_sums(sizes) <= 2 + shift).all() or (
+        hessian.row_sums(np.abs(hessian.values)) <= (2 + shift) * diagonal
+    ).all():
         return None
     coupled = np.flatnonzero(unit.counts > 1)
     part = unit

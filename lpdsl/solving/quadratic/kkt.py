@@ -10,7 +10,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -22,6 +22,10 @@ from lpdsl.core.solution import Options
 #: A NumPy array or a SciPy sparse one.
 Operator: TypeAlias = Any
 
+T = TypeVar("T")
+
+#: Work on fewer entries than this ends too soon to need watching.
+BRIEF = 20_000
 _LARGEST_DENSE = 8000
 
 
@@ -58,7 +62,7 @@ class System:
         self._factors = self._densely() if dense else _Sparse(hessian, matrix)
         #: From this much work, a sparse factor is slower than LAPACK's dense one.
         self._worth = (core + min(core, height)) ** 3 / 60 if core <= _LARGEST_DENSE else np.inf
-        self._brief = hessian.nnz + matrix.nnz < 20_000 and width + height < 3000
+        self._brief = hessian.nnz + matrix.nnz < BRIEF and width + height < 3000
         self._weights = np.zeros(width), np.zeros(height)
 
     def factor(self, columns: Floats, rows: Floats, damping: float) -> None:
@@ -69,10 +73,7 @@ class System:
             self._factors = self._densely()
         self._weights = columns, rows
         columns = columns + damping * np.where(self.diagonal > 0, np.clip(self.diagonal, 1e-6, 1), 1)
-        if self._brief:
-            self._factors.factor(columns, rows + damping)
-        else:
-            watched(lambda: self._factors.factor(columns, rows + damping), self.options)
+        watched(lambda: self._factors.factor(columns, rows + damping), self.options, self._brief)
 
     def solve(self, p: Floats, q: Floats, refinements: int = 0) -> tuple[Floats, Floats]:
         x, v = self._factors.solve(p, q)
@@ -95,14 +96,17 @@ def largest(values: Floats) -> float:
     return float(np.abs(values).max(initial=0))
 
 
-def watched(job: Callable[[], None], options: Options) -> None:
-    """Runs a job on another thread, and leaves it to end by itself if the solve must stop."""
+def watched(job: Callable[[], T], options: Options, brief: bool) -> T:
+    """Runs a long job on another thread, and leaves it to end by itself if the solve must stop."""
+    if brief:
+        return job()
+    results: list[T] = []
     failures: list[Exception] = []
 
     def work() -> None:
         try:
             with np.errstate(all="ignore"):
-                job()
+                results.append(job())
         except Exception as failure:
             failures.append(failure)
 
@@ -114,6 +118,7 @@ def watched(job: Callable[[], None], options: Options) -> None:
             raise Stopped
     if failures:
         raise failures[0]
+    return results[0]
 
 
 class _Sparse:

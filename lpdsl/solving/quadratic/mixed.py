@@ -14,6 +14,7 @@ from lpdsl.core.solution import Options, Progress, Solution, Status
 from lpdsl.solving import tighten
 from lpdsl.solving.branch import Tree
 from lpdsl.solving.grow import with_rows
+from lpdsl.solving.quadratic.kkt import Stopped
 from lpdsl.solving.quadratic.outer import OuterLoop
 from lpdsl.solving.quadratic.tangents import SIZE, Lifted
 from lpdsl.solving.rounds import solve_in_rounds
@@ -40,7 +41,10 @@ def solve_mixed(
     # Units and the gap both follow the optimum, so a poor first guess at it calls for a second search.
     for _ in range(3):
         near = relaxed.values if search.point is None else search.point
-        found = search.run(near)
+        try:
+            found = search.run(near)
+        except Stopped:
+            found = Solution("unknown")
         if found.status != "optimal" or search.is_proved() or options.should_stop():
             break
     return search.solution(found), search.problem

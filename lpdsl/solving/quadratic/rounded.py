@@ -18,8 +18,9 @@ from lpdsl.core.solution import Options, Solution
 from lpdsl.core.sparse import Matrix
 from lpdsl.solving.convexity import Shortfall, refuse, shortfall
 from lpdsl.solving.load import check_numbers
+from lpdsl.solving.quadratic.kkt import BRIEF, Stopped, watched
 from lpdsl.solving.quadratic.stages import solve_stages
-from lpdsl.solving.runner import configured
+from lpdsl.solving.runner import configured, why_stopped
 from lpdsl.solving.tolerances import allowed_gap
 
 _FAR = 1e6
@@ -31,7 +32,13 @@ def solve_nearly_convex(problem: Problem, options: Options) -> Solution:
     if options.solver_options:
         configured(options)
     origin = np.zeros(problem.column_count)
-    miss = shortfall(problem, problem.objective)
+    hessian = problem.objective.hessian
+    try:
+        miss = watched(
+            lambda: shortfall(problem, problem.objective), options, not hessian or hessian.entries < BRIEF
+        )
+    except Stopped:
+        return Solution("unknown", notes=(why_stopped(options),))
     later = tuple(_mended(goal, shortfall(problem, goal), origin) for goal in problem.later_objectives)
     if miss is None:
         return solve_stages(problem.replace(later_objectives=later), options)
