@@ -54,13 +54,13 @@ def sinkhorn(
     problem: lpdsl.Problem,
     options: lpdsl.Options,
     epsilon: float | None = None,
-    tolerance: float = 1e-5,
+    tolerance: float | None = None,
     iterations: int = 10_000,
 ) -> lpdsl.Answer:
     """Entropic transport or barycenter, rounded to a feasible plan whose true cost is reported.
 
     `epsilon` is in the cost's units; by default it is a thousandth of the costs' range. It iterates until no
-    more than `tolerance` of the mass is misplaced.
+    more than `tolerance` of the mass is misplaced: by default 0.0001, and less for a small `epsilon`.
     """
     from lpdsl_plugins.wasserstein.methods import by_sinkhorn
     from lpdsl_plugins.wasserstein.scaling import Settings

@@ -35,10 +35,15 @@ def cloud_of(source: lpdsl.Table | lpdsl.Index, argument: str, located: bool = T
     """Unless `located`, the coordinates would only serve a figure, so a fault in them is none."""
     keys = keys_of(source, argument)
     if isinstance(source, lpdsl.Index):
-        return Cloud(keys, np.full(keys.size, 1 / keys.size), numbered(keys))
+        return Cloud(keys, np.full(keys.size, 1 / keys.size), _numbered(keys))
     weights = normalised(weights_of(source, argument), f"`{argument}`")
     try:
-        return Cloud(keys, weights, axes_of(source, argument) or numbered(keys, source))
+        return Cloud(
+            keys,
+            weights,
+            axes_of(source, argument)
+            or (_numbered(keys, source) if "weight" in source or "row" not in keys.names else {}),
+        )
     except lpdsl.ModelError:
         if located:
             raise
@@ -72,8 +77,8 @@ def normalised(weights: Floats, what: str) -> Floats:
         raise lpdsl.ModelError(
             f"the total mass of {what} is zero", None, "at least one weight must be positive"
         )
-    shares: Floats = weights / weights.max()  # Their own sum could overflow.
-    return shares / shares.sum()
+    shares = weights / float(weights.max())  # Their own sum could overflow.
+    return shares / float(shares.sum())
 
 
 def axes_of(table: lpdsl.Table, argument: str) -> dict[str, Floats]:
@@ -93,10 +98,10 @@ def axes_of(table: lpdsl.Table, argument: str) -> dict[str, Floats]:
     return axes
 
 
-def numbered(keys: lpdsl.Index, table: lpdsl.Table | None = None, skipped: int = 0) -> dict[str, Floats]:
+def _numbered(keys: lpdsl.Index, table: lpdsl.Table | None = None) -> dict[str, Floats]:
     """Keys that are numbers, such as the bins of a histogram, as coordinates."""
     axes = {}
-    for place, (name, labels) in enumerate(list(zip(keys.names, keys.labels(), strict=True))[skipped:], 1):
+    for place, (name, labels) in enumerate(zip(keys.names, keys.labels(), strict=True), 1):
         if table is not None and name in table and table.column(name).kind == "number":
             labels = table.numbers(name)  # The key 0.5 is text.
         if labels.dtype == object:

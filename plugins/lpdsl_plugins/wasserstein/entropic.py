@@ -37,15 +37,13 @@ def _completed(
     """
     for share in (1.0, 0.9999, 0.99, 0.5, 0.0):
         supply, demand = np.maximum(a - share * sent, 0), np.maximum(b - share * received, 0)
-        total = min(supply.sum(), demand.sum())
-        if isinstance(cost, PointCost) or total < 1e-14:
+        is_met = supply.sum() < 1e-12
+        if is_met or isinstance(cost, PointCost):
             plan = staircase(supply, demand)
-            kept = (plan.amounts > 1e-18) & (total >= 1e-14)
-            return share, Transport(plan.only(kept), supply, demand, True)
+            return share, Transport(plan.only((plan.amounts > 1e-18) & ~is_met), supply, demand, True)
         # The user's own costs may be huge for some pairs, where even a little mass would show.
-        rest = transport(cost, supply / supply.sum(), demand / demand.sum(), options)
-        if rest.plan is not None:
-            return share, rest._replace(plan=rest.plan._replace(amounts=rest.plan.amounts * total))
+        if (rest := transport(cost, supply, demand, options)).plan is not None:
+            return share, rest
     return 0.0, rest
 
 
@@ -77,7 +75,7 @@ def entropic_transport(
     share, rest = _completed(cost, a, b, sent / excess, received / excess, options)
     if rest.plan is None:
         return rest, ()
-    plan = plan._replace(amounts=plan.amounts * (share / excess)).only(slice(None if share else 0))
+    plan = plan._replace(amounts=plan.amounts * (share / excess))
     return Transport(plan.plus(rest.plan), u, v, False, iterations), notes
 
 
@@ -96,7 +94,7 @@ def lattice_of(cost: Cost) -> Lattice | None:
     ticks, numbers = zip(*(np.unique(axis, return_inverse=True) for axis in cost.x.T), strict=True)
     if math.prod(map(len, ticks)) != len(cost.x):
         return None
-    places = np.ravel_multi_index(numbers, list(map(len, ticks)))
+    places = np.asarray(np.ravel_multi_index(numbers, list(map(len, ticks))))
     return Lattice(list(ticks), places) if np.bincount(places).max() == 1 else None
 
 
@@ -122,7 +120,7 @@ class EntropicBarycenter:
             for own in mixture.members if isinstance(cost, MatrixCost) else ():
                 self.open = self.open[np.isfinite(cost.dense(self.open, own)).any(axis=1)]
             if isinstance(cost, MatrixCost):
-                reached = np.isfinite(cost.matrix[self.open]).any(axis=0)
+                reached = cost.matrix[self.open].min(axis=0, initial=np.inf) < np.inf
                 self.is_possible = all(reached[own].all() for own in mixture.members)
             self.places = np.full(height, -1)
             self.places[self.open] = np.arange(len(self.open))
@@ -156,7 +154,7 @@ class EntropicBarycenter:
 
     def mass(self, state: Scaled) -> Floats:
         mass: Floats = np.exp(state.target - state.target.max())
-        return mass / mass.sum()
+        return mass / float(mass.sum())
 
     def prices(self, state: Scaled, k: int) -> tuple[Floats, Floats]:
         """The potentials of plan `k`, for each row and each column of the cost."""

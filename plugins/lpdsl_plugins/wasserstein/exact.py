@@ -13,7 +13,7 @@ import numpy as np
 import lpdsl
 from lpdsl_plugins.wasserstein import simplex
 from lpdsl_plugins.wasserstein.costs import Cost, PointCost
-from lpdsl_plugins.wasserstein.plans import UNITS, Floats, Ints, Plan, dust, in_units, staircase
+from lpdsl_plugins.wasserstein.plans import UNITS, Array, Floats, Ints, Plan, dust, in_units, staircase
 from lpdsl_plugins.wasserstein.pricing import best_prices, cheapest, scattered
 
 #: Up to this many points, interpreting the loops takes less time than loading Numba.
@@ -39,8 +39,9 @@ def is_on_a_line(cost: Cost) -> bool:
 
 
 def transport(cost: Cost, a: Floats, b: Floats, options: lpdsl.Options) -> Transport:
-    """The cheapest plan between two distributions of mass 1."""
-    solved = transport_units(cost, *in_units(a, b), options)
+    """The cheapest plan between two distributions of the same mass, which is at most 1."""
+    supply, demand = in_units(a, b)
+    solved = transport_units(cost, supply, demand, options)
     if solved.plan is None:
         return solved
     plan = solved.plan.only(solved.plan.amounts > dust(len(a) + len(b)))
@@ -64,9 +65,7 @@ def transport_units(
         assert isinstance(cost, PointCost)
         return _on_a_line(cost, supply, demand)
     rows, columns = np.flatnonzero(supply), np.flatnonzero(demand)
-    is_small = (len(rows) + len(columns)) * math.sqrt(repeats) <= INTERPRETED_POINTS
-    is_loaded = simplex.compiled.cache_info().currsize
-    loops = simplex.INTERPRETED if is_small and not is_loaded else simplex.compiled()
+    loops = _loops((len(rows) + len(columns)) * math.sqrt(repeats))
     if guess is None:
         rows, columns = rows[cost.order(rows)], columns[cost.transposed().order(columns)]
     else:
@@ -86,6 +85,11 @@ def transport_units(
     return Transport(
         Plan(rows[forest.rows], columns[forest.columns], forest.amounts), u, v, finished, network.pivots
     )
+
+
+def _loops(points: float) -> simplex.Loops:
+    is_loaded = simplex.compiled.cache_info().currsize
+    return simplex.compiled() if is_loaded or points > INTERPRETED_POINTS else simplex.INTERPRETED
 
 
 def proved(cost: Cost, a: Floats, b: Floats, v: Floats) -> float:
@@ -157,7 +161,7 @@ class _Network:
         finished = self._descend(rough)
         forest, costs = self.forest()
         real = forest.amounts > dust(self.nodes)
-        dearest = np.abs(costs[real]).max()
+        dearest = np.abs(costs[real]).max(initial=0)
         if finished and np.abs(self.tree.potential).max() > 1e3 * dearest:
             # A huge cost that the plan does not need is still in the prices, and drowns the others' digits.
             self.tree.potential[:] = 0
@@ -188,10 +192,11 @@ class _Network:
         """Picks the first arcs, and fills them greedily. What is left over goes by a staircase."""
         rows, columns, values = self._candidates(v, _FIRST_PICKS, True)
         u = _finite(values.min(axis=1))
-        more_rows, more_columns, values = self._candidates(u, _FIRST_PICKS, False)
-        v = _finite(values.min(axis=1))
-        pairs = np.sort(np.append(rows, more_rows) * len(v) + np.append(columns, more_columns))
-        rows, columns = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], len(v))
+        if known is None:  # Rough prices can leave a column without arcs.
+            more_rows, more_columns, values = self._candidates(u, _FIRST_PICKS, False)
+            v = _finite(values.min(axis=1))
+            pairs = np.sort(np.append(rows, more_rows) * len(v) + np.append(columns, more_columns))
+            rows, columns = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], len(v))
         costs = self.cost.at(self.rows[rows], self.columns[columns])
         order = np.argsort(costs - u[rows] - v[columns])[: np.isfinite(costs).sum()]
         rows, columns, costs = rows[order], columns[order], costs[order]
@@ -211,7 +216,12 @@ class _Network:
     def _list(self, tails: Ints, heads: Ints, costs: Floats) -> None:
         """Sets the arcs that may enter, mixed so that each batch samples the whole network."""
         order = scattered(len(costs))
-        self.arcs = tails[order].astype(np.uint32), heads[order].astype(np.uint32), costs[order]
+        # Numba tests a signed index for being negative each time that it is used.
+        self.arcs: list[Array] = [
+            tails[order].astype(np.uint32),
+            heads[order].astype(np.uint32),
+            costs[order],
+        ]
 
     def _descend(self, rough: bool) -> bool:
         by_row = self.sources >= len(self.columns)

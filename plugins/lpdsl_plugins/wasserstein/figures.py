@@ -51,7 +51,9 @@ def draw_plan(a: Cloud, b: Cloud, cost: Cost, plan: Plan, figure: Figure) -> Non
         axes.scatter(cost.x[plan.rows, 0], cost.y[plan.columns, 0], _sizes(plan.amounts), _BLUE, linewidths=0)
         _label(axes, f"from {next(iter(a.axes))}", f"to {next(iter(b.axes))}")
     else:
-        axes.scatter(plan.columns + 1, plan.rows + 1, 2 * _sizes(plan.amounts), _BLUE, "s", linewidths=0)
+        axes.scatter(
+            plan.columns + 1, plan.rows + 1, 2 * _sizes(plan.amounts), _BLUE, marker="s", linewidths=0
+        )
         axes.set(xlim=(0.5, b.keys.size + 0.5), ylim=(a.keys.size + 0.5, 0.5))
         for axis, cloud in ((axes.yaxis, a), (axes.xaxis, b)):
             if cloud.keys.size <= _MAX_LABELS:
@@ -71,11 +73,14 @@ def _draw_moves(axes: Axes, a: Cloud, b: Cloud, cost: PointCost, plan: Plan) -> 
         (b, cost.y, _ORANGE, "s", "to"),
     ):
         x, y = points[cloud.weights > 0, :2].T
-        axes.scatter(x, y, _sizes(cloud.weights[cloud.weights > 0]), colour, marker, linewidths=0, label=name)
+        axes.scatter(
+            x, y, _sizes(cloud.weights[cloud.weights > 0]), colour, marker=marker, linewidths=0, label=name
+        )
         for text, point in zip(_names(cloud), points, strict=True) if len(points) <= _MAX_LABELS else ():
             axes.annotate(text, tuple(point[:2]), (7, 7), textcoords="offset points", parse_math=False)
     axes.set_aspect("equal", "datalim")
-    axes.margins(0.08)
+    axes.margins(0.12)
+    axes.autoscale_view()
     axes.yaxis.set_inverted(a.picture is not None)
     _label(axes, *list(a.axes)[:2])
     axes.legend()

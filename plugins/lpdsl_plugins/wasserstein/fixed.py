@@ -63,7 +63,7 @@ class Barycenter(lpdsl.Block):
 
     def _positions(self, k: int, rows: Ints, columns: Ints) -> Ints:
         """Where arcs of distribution `k` come in the private variable `plan[parcel, point]`."""
-        parcels = self.firsts[k] + np.searchsorted(self.mixture.members[k], columns)
+        parcels = int(self.firsts[k]) + np.searchsorted(self.mixture.members[k], columns)
         return parcels * self.support.keys.size + rows
 
     def _columns(self, positions: Ints) -> tuple[lpdsl.Matrix, Ints, Floats]:

@@ -9,7 +9,7 @@ import numpy as np
 
 import lpdsl
 from lpdsl_plugins.wasserstein.clouds import Cloud
-from lpdsl_plugins.wasserstein.plans import Floats
+from lpdsl_plugins.wasserstein.plans import Array, Floats
 
 MAX_PIXELS = 1024 * 1024
 _MEANINGS = {"light": "brightness", "dark": "darkness", "opaque": "opacity"}
@@ -22,7 +22,7 @@ def image_cloud(path: Path, argument: str, ink: str) -> Cloud:
     if ink == "auto":
         ink = "opaque" if _is_background(alpha < 0.1) else "dark" if _is_background(light > 0.9) else "light"
         notes = (f"The mass of {path.name} is its {_MEANINGS[ink]}.",)
-    mass = (alpha * {"light": light, "dark": 1 - light, "opaque": 1}[ink]).ravel()
+    mass = (alpha * {"light": light, "dark": 1 - light, "opaque": np.ones(1)}[ink]).ravel()
     if not mass.any():
         hint = f"its mass is its {_MEANINGS[ink]}; `ink` chooses another"
         raise lpdsl.ModelError(f"the total mass of {path.name} in `{argument}` is zero", None, hint)
@@ -32,14 +32,14 @@ def image_cloud(path: Path, argument: str, ink: str) -> Cloud:
     return Cloud(keys, mass / mass.sum(), {"x": x, "y": y}, (height, width), notes)
 
 
-def _is_background(chosen: np.ndarray[tuple[int, ...], np.dtype[np.bool_]]) -> bool:
+def _is_background(chosen: Array) -> bool:
     border = np.concatenate([chosen[0], chosen[-1], chosen[:, 0], chosen[:, -1]])
     return bool(border.mean() >= 0.75 and not chosen.all())
 
 
 def _pixels(path: Path, argument: str) -> tuple[Floats, Floats]:
     """Brightness and opacity, from 0 to 1."""
-    from PIL import Image
+    from PIL import Image, UnidentifiedImageError
 
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=["PNG"]) as image:
@@ -53,7 +53,7 @@ def _pixels(path: Path, argument: str) -> tuple[Floats, Floats]:
     except Image.DecompressionBombError:
         message = f"{path.name} in `{argument}` has more than the limit of {MAX_PIXELS:,} pixels"
         raise lpdsl.ModelError(message, None, "scale it down") from None
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         hint = f'for a table of points, write read("{path.name}")'
         raise lpdsl.ModelError(f"{path.name} in `{argument}` is not a PNG image", None, hint) from None
     except (OSError, SyntaxError, ValueError) as error:

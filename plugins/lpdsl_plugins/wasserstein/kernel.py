@@ -56,8 +56,7 @@ class _Axis:
         self.absorbed, self.peaks = logs.copy(), np.maximum(kernel.max(axis=2), 4 * NOTHING)
         kernel -= self.peaks[..., None]
         self.kernel = exp_of(kernel)
-        result = np.log(kernel.sum(axis=2)) + self.peaks
-        return result
+        return np.asarray(np.log(kernel.sum(axis=2)) + self.peaks)
 
 
 class Kernel:

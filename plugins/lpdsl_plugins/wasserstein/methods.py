@@ -21,7 +21,7 @@ def by_sinkhorn(problem: lpdsl.Problem, settings: Settings, options: lpdsl.Optio
     if settings.epsilon is not None and not 0 < settings.epsilon < math.inf:
         raise lpdsl.ModelError(f"`epsilon` must be positive and finite, not {settings.epsilon:g}")
     for name in ("tolerance", "iterations"):
-        if not getattr(settings, name) > 0:
+        if (value := getattr(settings, name)) is not None and value <= 0:
             raise lpdsl.ModelError(f"`{name}` must be positive")
     kinds = [placement.block.kind for placement in problem.blocks]
     block = lpdsl.lone_block(problem, "barycenter" if "barycenter" in kinds else "wasserstein")
@@ -54,7 +54,7 @@ def by_swapping(problem: lpdsl.Problem, sweeps: int, options: lpdsl.Options) -> 
     coupling, done, bound = swapped(block.mixture, cost.y, block.weights, cost.p, sweeps, options)
     # Each tuple goes to the point of the support that is nearest to its position.
     everywhere, nearness = np.arange(cost.shape[0]), PointCost(coupling.positions, cost.x, 2)
-    places, _ = cheapest(nearness, np.arange(len(coupling.masses)), everywhere, 0.0 * everywhere, 1)
+    places, _ = cheapest(nearness, np.arange(len(coupling.masses)), everywhere, np.zeros(cost.shape[0]), 1)
     pairs = zip(block.mixture.members, coupling.tuples.T, strict=True)
     plans = [Plan(places[:, 0], members[own], coupling.masses) for members, own in pairs]
     answer = block.answer(totals(places[:, 0], coupling.masses, len(everywhere)), plans)

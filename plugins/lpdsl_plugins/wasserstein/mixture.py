@@ -14,7 +14,6 @@ from lpdsl_plugins.wasserstein.clouds import (
     key_text,
     keys_of,
     normalised,
-    numbered,
     weights_of,
 )
 from lpdsl_plugins.wasserstein.images import image_cloud
@@ -75,7 +74,7 @@ def table_mixture(table: lpdsl.Table, support: Cloud | None, located: bool) -> M
     names = lpdsl.Index.from_columns([keys.labels(np.sort(firsts))[0]], keys.names[:1], keys.words)
     axes = axes_of(table, "masses") if located else {}
     if axes or support is None:
-        cloud = Cloud(keys, masses, axes or numbered(keys, table, 1))
+        cloud = Cloud(keys, masses, axes)
         return _mixture(names, cloud, owners, np.arange(keys.size), masses)
     if keys.width != 1 + support.keys.width:
         raise lpdsl.ModelError("`masses` must be keyed by the distribution and then the keys of the support")

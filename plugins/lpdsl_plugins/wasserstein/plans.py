@@ -36,7 +36,7 @@ def totals(groups: Ints, amounts: Array, count: int) -> Floats:
 
 
 def in_units(*distributions: Floats) -> list[Ints]:
-    """Distributions of mass 1 in whole units, with equal totals."""
+    """Distributions of the same mass in whole units, with equal totals."""
     counts = [np.rint(masses * UNITS).astype(np.int64) for masses in distributions]
     for units in counts[1:]:
         units[units.argmax()] += counts[0].sum() - units.sum()

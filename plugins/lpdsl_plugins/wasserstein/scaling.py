@@ -24,8 +24,8 @@ _STAGE_ITERATIONS = 1500
 
 class Settings(NamedTuple):
     epsilon: float | None
-    #: The mass that may be misplaced before rounding.
-    tolerance: float
+    #: The mass that may be misplaced before rounding. By default, so little that ε matters more.
+    tolerance: float | None
     iterations: int
     #: Without an `epsilon`, it is this share of the costs' range.
     share: float = 1e-3
@@ -48,7 +48,7 @@ def span_of(tables: Sequence[Floats]) -> float:
     for table in tables:
         most = float(table.max(initial=0, where=table < np.inf))
         rest = float(table.max(initial=0, where=table < 1e-2 * most))
-        is_apart = 0 < rest < 1e-5 * most and (table.min(axis=-1) <= rest).all()
+        is_apart = 0 < rest < 1e-5 * most and (table.min(axis=-2) <= rest).all()
         span += rest if is_apart else most
     return span or 1.0
 
@@ -67,13 +67,14 @@ def scale(
     # Below this, the potentials have no digits left for the plan.
     final = max(wanted, 1e-8 * span)
     epsilon = final * 4.0 ** max(0, math.floor(math.log(span / 200 / final, 4)))
+    enough = settings.tolerance or min(1e-4, max(1e-5, final / span / 10))
     height = math.prod(table.shape[-2] for table in tables)
     target = np.full(height, -math.log(height)) if rows is None else log_of(rows)
     logs = log_of(columns)
     state = Scaled(Kernel(tables, epsilon), np.tile(target, (len(columns), 1)), logs, target)
     while True:
         is_last, left = epsilon <= final * 1.001, settings.iterations - state.iterations
-        tolerance = settings.tolerance if is_last else max(settings.tolerance, epsilon / span / 10)
+        tolerance = enough if is_last else max(enough, epsilon / span / 10)
         limit = left if is_last else min(left, _STAGE_ITERATIONS)
         state = _iterate(state, columns, weights, rows is None, tolerance, limit, options)
         stopped = options.should_stop() or state.iterations >= settings.iterations
@@ -89,7 +90,7 @@ def scale(
         notes.append(f"Sinkhorn stopped at epsilon = {epsilon:.3g}{why}.")
     elif settings.epsilon is None:
         notes.append(f"Sinkhorn used epsilon = {epsilon:.3g}.")
-    if state.error > settings.tolerance:
+    if state.error > enough:
         notes.append(f"Rounding the plan moved up to {state.error:.2g} of the mass.")
     return state._replace(notes=tuple(notes))
 
@@ -104,7 +105,7 @@ def _iterate(
     options: lpdsl.Options,
 ) -> Scaled:
     kernel, f, g, target = state[:4]
-    logs, error, extra, count = log_of(columns), math.inf, 0.0, 0
+    logs, error, extra, count = log_of(columns), math.inf, 0.5, 0
     earlier = f
     for count in range(1, limit + 1):
         fitted = logs - kernel.to_columns(f)
@@ -138,7 +139,11 @@ def _leap(kernel: Kernel, f: Floats, drift: Floats, columns: Floats, weights: Fl
     for doubling in range(20):
         step = drift * 2.0**doubling
         further = kernel.to_columns(best + step)
-        if weights @ (step @ rows - ((further - reached) * columns).sum(axis=1)) <= 0:
+        gain = weights @ (step @ rows - ((further - reached) * columns).sum(axis=1))
+        # Along a level direction rounding alone would lead on, to potentials too large to be exact.
+        if gain <= weights @ (columns * (1e-9 * np.abs(further - reached) + 1e-14 * np.abs(reached))).sum(
+            axis=1
+        ):
             break
         best, reached = best + step, further
     return best
@@ -153,7 +158,7 @@ def _relaxation(extra: float, rate: float) -> float:
 
 
 def shrunk(state: Scaled, rows: Floats, columns: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-    """f and g of plans that exceed neither marginal, with their row and column sums (Altschuler et al., 2017)."""
+    """f and g of plans that exceed neither marginal (Altschuler et al., 2017), and their two marginals."""
     f = np.minimum(state.f, log_of(rows) - state.kernel.to_rows(state.g))
     reached = state.kernel.to_columns(f)
     g = np.minimum(state.g, log_of(columns) - reached)

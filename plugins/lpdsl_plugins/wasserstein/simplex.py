@@ -191,7 +191,7 @@ def improve(tree: Tree, sources: int, tails: Ints, heads: Ints, costs: Floats, b
                     best, gain = arc, reduced
         idle, start = idle + stop - start, stop % len(costs)
         if best >= 0:
-            tail, head = np.int64(tails[best]), np.int64(heads[best])
+            tail, head = np.int64(tails[best]).item(), np.int64(heads[best]).item()
             amount, top, cut, at_source = _push(tree, sources, tail, head)
             inner, outer = (tail, head) if at_source else (head, tail)
             _rehang(tree, top, cut, inner, outer, amount, costs[best])

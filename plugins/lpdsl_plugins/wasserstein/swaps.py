@@ -46,7 +46,7 @@ def costs_to(clouds: list[Floats], coupling: Coupling, p: float) -> Floats:
 
 
 def centres(clouds: list[Floats], tuples: Ints, weights: Floats, p: float) -> Floats:
-    """For each tuple, the position that minimises Σ weight × distance^p: by Weiszfeld's steps unless p = 2."""
+    """Each tuple's position of least Σ weight × distance^p: by Weiszfeld's steps unless p = 2."""
     points = np.stack([cloud[own] for cloud, own in zip(clouds, tuples.T, strict=False)])
     positions: Floats = np.tensordot(weights / weights.sum(), points, 1)
     extent = float(np.abs(points - positions).max())

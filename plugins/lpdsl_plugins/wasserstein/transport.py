@@ -142,7 +142,8 @@ class Wasserstein(lpdsl.Block):
         named = mentioned.get("plan", np.zeros(0, np.int64))
         whole = whole or self.pairs.size <= max(FEW_ARCS, len(named))
         if whole:
-            positions, keys = np.arange(self.pairs.size), self.pairs
+            positions: Ints = np.arange(self.pairs.size)
+            keys = self.pairs
         else:
             first = transport(*self.full, seeding())
             arcs.hold(np.append(named, arcs.near(first.u[: len(a)], first.v[: len(b)], 4)))

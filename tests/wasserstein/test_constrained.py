@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+from wasserstein.clouds import COSTED, MODELS, PAIR, best_transport, random_pair, solve
+
+import lpdsl
+from lpdsl.testing import check_builder
+from lpdsl_plugins.wasserstein import constrained, wasserstein
+
+SIDES = """
+subject to fair: sum(move.cost_from[i] for i in a if i <= 20) <= fairness
+subject to near: sum(move.cost_to[j] for j in b if j <= 15) <= nearness
+subject to pin: move.plan[1, 1] + move.plan[3, 3] >= 0.001
+"""
+
+
+@pytest.fixture(params=["arcs", "plans"])
+def columns(request, monkeypatch):
+    """Both ways to price, at a size where the dense LP can check them."""
+    if request.param == "plans":
+        monkeypatch.setattr(constrained, "MIN_POINTS", 0)
+        monkeypatch.setattr(constrained, "POINTS_PER_ROW", 0)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_side_constraints_match_the_dense_lp(seed, columns):
+    data, a, b, cost = random_pair(seed, 55, 50)
+    mass, squeeze = (1, 0.8)[seed % 2], (0.9, 0.9, 0.05)[seed % 3]
+    use = f"use move = wasserstein(a, b, mass = {mass})"
+    alone = solve(PAIR + use, data)
+    data["fairness"] = squeeze * alone["move.cost_from"].to_numpy()[:20].sum()
+    data["nearness"] = 0.95 * alone["move.cost_to"].to_numpy()[:15].sum()
+    rows, columns = np.indices(cost.shape)
+    side = [cost * (rows < 20), cost * (columns < 15), -1.0 * ((rows == columns) & np.isin(rows, (0, 2)))]
+    optimum = best_transport(a, b, cost, mass, side, [data["fairness"], data["nearness"], -0.001])
+    result = solve(PAIR + "param fairness\nparam nearness\n" + use + SIDES, data)
+    assert result.status == ("infeasible" if optimum is None else "optimal")
+    assert result.objective == (optimum and pytest.approx(optimum, rel=1e-6))
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "maximize far: move.cost",
+        """var t
+        minimize worst: t + 5
+        subject to half[h in 0..1]: sum(move.cost_from[i] for i in a if i % 2 == h) <= t""",
+        """maximize mixed: sum(move.sent[i] for i in a if i < 9) - move.received[3]
+        + 9 * move.plan[4, 4] - move.cost""",
+        """param held = sum(a.weight[i] for i in a if i < 30) / sum(a.weight[i] for i in a)
+        subject to most: sum(move.sent[i] for i in a if i < 30) <= 0.9 * held
+        subject to shut: move.plan[2, 2] <= 0.5""",
+        """var on binary
+        minimize total: move.cost + 0.0001 * on
+        subject to link: move.cost_from[1] <= 9 * on""",
+        "minimize first: move.cost_from[1]\nminimize second: move.cost",
+        "subject to even: abs(move.cost_from[1] - move.cost_from[3]) <= 0.0001",
+    ],
+)
+def test_larger_models_match_the_whole_formulation(rest, columns):
+    data, _, _, cost = random_pair(4, 52, 56)
+    cost[np.random.default_rng(0).random(cost.shape) < 0.2] = cost[1, 1] = np.inf
+    problem = lpdsl.compile(
+        text=COSTED + "use move = wasserstein(a, b, cost = c, mass = 0.9)\n" + rest, data=data | {"c": cost}
+    )
+    result, whole = lpdsl.solve(problem), lpdsl.solve(problem.whole())
+    assert result.status == "optimal" or "binary" in rest
+    assert result.objective == pytest.approx(whole.objective, rel=1e-6)
+
+
+def test_duals_price_a_side_constraint(columns):
+    data, a, b, _ = random_pair(2, 55, 50)
+    text = PAIR + "param least\nuse move = wasserstein(a, b)\nsubject to pin: move.plan[1, 1] >= least"
+    low, high = (solve(text, data | {"least": least}) for least in (1e-5, 2e-5))
+    dual = low.dual("pin")[()]
+    assert dual == pytest.approx((high.objective - low.objective) / 1e-5, rel=1e-4)
+    u, v = low["move.potential_a"].to_numpy(), low["move.potential_b"].to_numpy()
+    assert a @ u + b @ v + dual * 1e-5 == pytest.approx(low.objective)
+
+
+def test_two_transports_in_one_model():
+    data, a, b, cost = random_pair(2, 60, 50)
+    text = """use there = wasserstein(a, b)
+    use back = wasserstein(b, a, p = 1)
+    minimize both: there.cost + back.cost"""
+    result = solve(PAIR + text, data)
+    optimum = best_transport(a, b, cost) + best_transport(a, b, cost**0.5)
+    assert (result.status, result.objective) == ("optimal", pytest.approx(optimum))
+
+
+def test_histograms_with_faint_tails():
+    bins = np.arange(70.0)
+    data = {
+        name: {"x": bins, "weight": np.exp(-((bins - peak) ** 2) / 20)}
+        for name, peak in (("a", 30), ("b", 40))
+    }
+    result = solve(PAIR + "use move = wasserstein(a, b)\nsubject to slack: move.plan[31, 41] <= 1", data)
+    assert (result.status, result.objective) == ("optimal", pytest.approx(100))
+
+
+@pytest.mark.parametrize(("size", "mass"), [(5, 1), (5, 0.5), (53, 1), (53, 0.5)])
+def test_conformance(size, mass):
+    data, *_ = random_pair(2, size, size + 1)
+    check_builder(wasserstein, lpdsl.read_table(data["a"]), lpdsl.read_table(data["b"]), mass=mass)
+
+
+def test_the_example_models():
+    assert lpdsl.solve(MODELS / "distance.lpm").objective == pytest.approx(1.8592715)
+    model = MODELS / "fair_transport.lpm"
+    fair, free, whole = (
+        lpdsl.solve(model),
+        lpdsl.solve(model, {"longest": 9}),
+        lpdsl.solve(model, solver="highs"),
+    )
+    assert fair.objective == pytest.approx(whole.objective) and fair.objective > free.objective + 0.001
+    assert max(fair["journey"].values()) < max(free["journey"].values())
