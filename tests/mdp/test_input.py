@@ -112,3 +112,17 @@ def test_labels_and_the_order_of_rows_and_keys_do_not_matter(label):
     text = "table moves[action, state, next]\nuse m = mdp(moves, 0.9)"
     found = lpdsl.solve(text=text, data={"moves": table(renamed)})["m.value"]
     assert dict(found) == approx({label(state): value for state, value in truth.items()})
+
+
+@pytest.mark.parametrize("arguments", ["discount = 0.9", "discount = 1", "average = true", "horizon = 2"])
+@pytest.mark.parametrize("ends", [0, 1])
+def test_solving_leaves_the_outcomes_beside_their_payoffs(arguments, ends):
+    """SciPy sorts some matrices in place, and this one shares its arrays with the table."""
+    rows = random_rows(1, 400, ends=ends, rewards=(-2, -1), stop=0.1)[::-1]
+    rows += [] if ends else [(400, 0, 400, 1, 0)]
+    problem = lpdsl.compile(text=model(arguments), data={"moves": table(rows)})
+    assert lpdsl.solve(problem).objective == approx(lpdsl.solve(problem, method="highs").objective)
+    process = problem.blocks[0].block.process
+    following = process.states.labels(process.outcomes.columns)[0].tolist()
+    found = zip(following, process.payoffs.tolist(), strict=True)
+    assert set(found) == {(row[2], row[4]) for row in rows}
