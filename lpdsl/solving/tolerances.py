@@ -47,7 +47,8 @@ def broken_rows(rows: Rows, point: Floats, computed: Bools | None = None) -> tup
     """
     activity = rows.matrix @ point
     misses = np.maximum(np.maximum(rows.lower - activity, activity - rows.upper), 0)
-    suspects = np.flatnonzero(misses)
+    # Most misses lie within the least rounding error that the row can have, and need no closer look.
+    suspects = np.flatnonzero(~(misses <= 2.0**-53 * (rows.matrix.counts + 1) * np.abs(activity)))
     if not len(suspects):
         return suspects, misses
     matrix = rows.matrix if len(suspects) == len(misses) else rows.matrix.take(suspects)
