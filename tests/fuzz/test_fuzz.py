@@ -72,7 +72,8 @@ param p[1..2] = {1: 3} param q = 2 var x[1..2] >= 0, <= 4, integer var y[P] >= -
 let half = x[1] / 2 let curved = abs(z - x[2])
 """
 LEAVES = """0 1 2 -1 0.5 1e18 inf true "a" "2027-01-02" i i i j j q z z half curved S E P D T x p"""
-SHAPES = """@ + @;@ - @;@ * @;@ / @;@ % @;@ ^ @;-@;@ == @;@ != @;@ <= @;@ < @;@ >= @ >= @;@ in @;@ and @;@ or @
+SHAPES = """@ + @;@ - @;@ * @;@ / @;@ % @;@ ^ @;-@;@ == @;@ != @;@ <= @;@ < @;@ >= @ >= @
+@ in @;@ and @;@ or @
 @ => @;not @;if @ then @ else @;if i == 1 then @ else @;@..@;@..@ by @;@ union @;@ minus @;@ cross @;@, @
 {@, @};{@ for $};x[@];y[@];y[@, @];p[@];T.n[@];T.w[@];T.t[@];T.(@)[@];default(p[@], @);default(y[@], @)
 default(T.n[@], @);has(x[@]);default(next(@, @), @);prev(@, @, @, cyclic = @);len(@);first(@);sort(@)
