@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -53,7 +53,8 @@ class Loop:
         self.whole_costs: bool | None = None
         #: The row that holds the first objective while later ones are optimised, or -1.
         self.cost_row = -1
-        self.report = self._report
+        #: Takes the place of the loop's own report of progress.
+        self.report: Callable[[], None] | None = None
         self._ticker = Ticker()
         self._feasible: Floats | None = None
         # The round at which each added row may be set aside, and how long it gets when it is used.
@@ -79,7 +80,7 @@ class Loop:
         while True:
             self.rounds += 1
             if self._ticker.due():
-                self.report()
+                (self.report or self._report)()
             before = live.iterations, live.row_count, live.column_count, len(live.active)
             status = live.solve(cutoff=None if self.pricers else cutoff, check=checking)
             if status == "unbounded" and (self.separators or len(live.active) < live.row_count):

@@ -97,10 +97,8 @@ class Cluster:
             return
         try:
             reply.set_result(unpacked(task.result()))
-        except (ModelError, *self.deaths) as fault:
-            reply.set_exception(fault)
         except BaseException as fault:
-            reply.set_exception(_lost(fault))
+            reply.set_exception(fault if isinstance(fault, (ModelError, *self.deaths)) else _lost(fault))
 
     def supply(self, scenario: Scenario, path: str) -> None:
         if len(self._common) >= _COMMON_FILES:
@@ -125,7 +123,7 @@ def _connected(scheduler: Any) -> Any:
     import distributed
 
     try:
-        return distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+        return distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, TypeError) as fault:
         hint = "start one with `dask scheduler`, and give its address, such as tcp://127.0.0.1:8786"
         raise ModelError(f"cannot reach a Dask scheduler at {scheduler}: {fault}", None, hint) from fault

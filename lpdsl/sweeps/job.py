@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import gc
 import threading
 import time
 from collections.abc import Sequence
@@ -23,6 +24,7 @@ from lpdsl.sweeps.summary import Row
 _BATCH_SECONDS = 0.5
 #: Explaining an infeasible scenario may take this many times as long as solving it, and two seconds anyway.
 _EXPLAINING_SHARE, _EXPLAINING_SECONDS = 5, 2.0
+_TIDY_SECONDS = 0.05
 _LIGHT_COLUMNS = 5000
 
 
@@ -101,6 +103,9 @@ class Runner:
             outcomes.append(outcome)
             if time.perf_counter() - started > _BATCH_SECONDS:
                 break
+        if time.perf_counter() - started > _TIDY_SECONDS:
+            # Python counts objects, not bytes, so a few dead cycles could hold many large arrays for long.
+            gc.collect(1)
         warnings, self._warnings = self._warnings, []
         each = (time.perf_counter() - started) / max(1, len(outcomes))
         return Reply(outcomes, each, warnings, lacking, fatal)

@@ -33,7 +33,6 @@ def job_of(parcel: bytes) -> Job:
     version, inner = unpacked(parcel)
     if version != lpdsl.__version__:
         raise ModelError(f"a worker has lpdsl {lpdsl.__version__}, and this sweep needs {version}")
-    job: Job
-    job, offers = unpacked(inner)
-    registry.adopt(offers)
-    return job
+    contents: tuple[Job, list[registry.Offer]] = unpacked(inner)
+    registry.adopt(contents[1])
+    return contents[0]

@@ -45,7 +45,7 @@ def record_of(result: ScenarioResult, row: Row, files: Mapping[str, str | None])
 
 def _layout(section: Section) -> dict[str, Any]:
     keys = section.keys
-    layout = {
+    layout: dict[str, Any] = {
         "name": section.name,
         "kind": section.kind,
         "keys": section.headings,

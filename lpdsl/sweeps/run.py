@@ -115,7 +115,7 @@ class Sweep:
     def outcomes(self) -> Generator[Outcome, None, None]:
         """Runs the sweep, and gives the outcomes in the scenarios' order."""
         store, total = self.store, self.scenarios.total
-        faults: dict[str | None, ModelError | None] = {}
+        faults: dict[str, ModelError | None] = {}
         with ExitStack() as stack:
             pool = stack.enter_context(closing(self._pool()))
             if store:
@@ -134,7 +134,7 @@ class Sweep:
                 self.progress(self.done, total)
                 for outcome in reply.outcomes:
                     if len(faults) < 2:
-                        faults[outcome.error and str(outcome.error)] = outcome.error
+                        faults[str(outcome.error)] = outcome.error
                     yield from self._in_turn(outcome, stack)
             # What fails alike in every scenario is a fault of the model or the options.
             if self.done > 1 and len(faults) == 1 and (common := faults.popitem()[1]):
