@@ -121,6 +121,12 @@ def test_tours_too_large_for_a_matrix(method, monkeypatch):
     assert best - 1e-3 <= lpdsl.solve(**arguments, method=method).objective <= best * (1 + slack)
 
 
+def test_many_cities_in_few_places():
+    x = np.random.default_rng(0).integers(0, 5, 20_000)
+    arguments = {"text": "table t use trip = tsp(t)", "data": {"t": {"x": x, "y": 0 * x}}}
+    assert lpdsl.solve(**arguments, method="greedy").objective == 8
+
+
 def test_local_search_comes_within_two_percent(public_data):
     for name, optimum in (("pr1002", 259045), ("pr2392", 378032)):
         text = f'use trip = tsp("{public_data.as_posix()}/tsplib/{name}.tsp")'

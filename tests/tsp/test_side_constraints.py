@@ -1,4 +1,5 @@
 import itertools
+import re
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 from tsp.tours import KINDS, MATRIX_MODEL, distances, every_tour, solve, totals, tour_of
 
 import lpdsl
+from lpdsl_plugins.tsp import exact, instance
 
 ROOT = Path(__file__).parents[2]
 SIZE = 9
@@ -95,6 +97,19 @@ def test_two_larger_tours_are_proved_though_their_edges_are_priced():
     assert result.objective == pytest.approx(3 * solve(matrix).objective)
 
 
+@pytest.mark.parametrize("dense", [10, 100])
+def test_a_tour_that_meets_the_side_constraints_comes_before_any_cut(dense, monkeypatch):
+    monkeypatch.setattr(instance, "DENSE_CITIES", dense)
+    options, (x, y) = lpdsl.Options(), np.random.default_rng(0).random((2, 60))
+    text = "table t use trip = tsp(t) subject to c: trip.edge[1, 2] + trip.edge[3, 4] == 2"
+    problem = lpdsl.compile(text=text, data={"t": {"x": x, "y": y}})
+    best = lpdsl.solve(problem).objective
+    monkeypatch.setattr(exact.BranchAndCut, "_cut_root", lambda _: options.interrupted.set())
+    solution = lpdsl.solve_problem(problem, options)
+    assert solution.status == "feasible"
+    assert solution.bound < best <= solution.objective + 1e-9 < 1.1 * best
+
+
 def test_a_forced_edge_is_like_a_very_short_one():
     matrix = distances("plane", 70, 2)
     cheap = matrix.copy()
@@ -164,3 +179,12 @@ def test_the_delivery_round():
     assert result.objective == pytest.approx(
         lpdsl.solve(ROOT / "models/delivery_round.lpm", solver="highs").objective
     )
+
+
+def test_the_examples_in_the_manual_run(capsys):
+    fences = re.findall(r"(?ms)^```(\w+)\n(.*?)^```", (ROOT / "docs/tsp.md").read_text("utf-8"))
+    van, ordered = (lpdsl.solve(text=text) for kind, text in fences if kind == "lpm")
+    assert list(van["van.tour"].values()) == ["depot", "school", "farm", "mill", "bakery"]
+    assert (van.objective, ordered.objective) == (24, 18)
+    exec(dict(fences)["python"], {})
+    assert capsys.readouterr().out == "[0 1 1]\n"

@@ -73,14 +73,16 @@ class Tour(Block):
         problem = problem.replace(pricers=(graph.priced_columns,))
         numbers = np.arange(problem.column_count), np.arange(problem.row_count)
         found = BranchAndCut(problem, graph, *numbers, options).solve(self.greedy)
-        bound = found.bound
-        if found.status in ("feasible", "unknown"):
+        status, bound, notes = found.status, found.bound, found.notes
+        if status in ("feasible", "unknown"):
             bound = max(-np.inf if bound is None else bound, instance.simple_bound())
         variables = {}
         if found.values is not None:
             taken = graph.positions(graph.tails, graph.heads)[found.values > 0.5]
             variables[graph.name] = self._ones(graph.name, taken)
-        return Answer(variables, found.status, bound=bound, iterations=found.iterations, notes=found.notes)
+            if bound is not None and bound >= instance.between(*np.divmod(taken, instance.size)).sum():
+                status, notes = "optimal", ()
+        return Answer(variables, status, bound=bound, iterations=found.iterations, notes=notes)
 
     def solve_within(self, model: Spliced, options: Options) -> Solution | None:
         from lpdsl_plugins.tsp.exact import BranchAndCut

@@ -146,7 +146,8 @@ def _bits(numbers: list[int], width: int) -> Array:
 def _circuits(vectors: list[int], order: list[int], rank: int) -> tuple[Array, Array, Array]:
     """The items that form a basis, the other items, and for each of those the basis items that cancel it."""
     pivots = [0] * (2 * rank + 2)
-    basis, others, combinations = [], [], []
+    basis: list[int] = []
+    others, combinations = [], []
     for item in order:
         # The low bits record which basis items have been added.
         vector = vectors[item] << rank

@@ -51,7 +51,7 @@ class BranchAndCut:
         self._best = self._tree.best
         self._guesses = Guesses(graph, self._live, columns, rows[: graph.nodes])
         self._bound = -math.inf
-        #: The root's last objective, and the reduced costs of absent edges that go with it.
+        #: The objective of the root's last LP, and the reduced costs of absent edges that go with it.
         self._root: tuple[float, Survey] | None = None
         self._pending: list[Array] = []
         self._next_guess = 2
@@ -59,8 +59,8 @@ class BranchAndCut:
     def solve(self, tour: Array) -> Solution:
         """`tour` is one to start from. It need not meet the side constraints."""
         graph, loop, tree, best = self._graph, self._loop, self._tree, self._best
-        self._start_from(tour)
         graph.stop = self._options.should_stop
+        self._start_from(tour)
         self._cut_root()
         # The tree takes a pricer's silence as proof, so the pricer must now run to its end.
         graph.stop, graph.searches = lambda: False, _NODE_SEARCHES
@@ -80,18 +80,26 @@ class BranchAndCut:
         return best.solution(self._bound)
 
     def _start_from(self, tour: Array) -> None:
-        instance, options = self._graph.instance, self._options
-        if needs_compiling(instance, 0):
+        """Gets a solution and a bound early, in case the time runs out."""
+        instance, options, best = self._graph.instance, self._options, self._best
+        large = needs_compiling(instance, 0)
+        if best.point is None:
+            self._offer(tour)
+        if large and best.point is not None:
             half = dataclasses.replace(options, time_limit=options.remaining / 2, started=time.monotonic())
-            self._offer(
-                polished(instance, tour, instance.size * (10 if instance.size > _MANY_CITIES else 1), half)
-            )
-        elif self._best.point is None or options.remaining < 5:
+            kicks = instance.size * (10 if instance.size > _MANY_CITIES else 1)
+            self._offer(polished(instance, tour, kicks, half))
+        elif not large and options.remaining < 5:
             self._offer(polished(instance, tour, 0, Options()))
+        if (large or best.point is None) and self._live.solve() == "optimal":
+            # The LP shows which edges the side constraints want.
+            if self._guesses.has_side_constraints or best.point is None:
+                self._guess()
+            self._survey()
 
     def _cut_root(self) -> None:
         graph, best = self._graph, self._best
-        if (first := self._pass(0)) is None or self._root is None:
+        if best.meets(self._bound) or (first := self._pass(0)) is None or self._root is None:
             return
         # Cuts would call for the nearly favoured edges one round after another.
         spare = slice(graph.instance.size // 2)
@@ -100,11 +108,11 @@ class BranchAndCut:
         while (value := self._pass(_ROOT_SEARCHES)) is not None:
             gain, last, wait = value - last, value, wait - 1
             # While the bound rises fast, the cuts may well end in a tour with no help.
-            if gain > 0.3 * (value - first):
+            if gain > 0.3 * (value - first) and best.point is not None:
                 continue
-            if wait <= 0:
+            if wait <= 0 or best.point is None:
                 wait = 3
-                self._offer(self._guesses.tour_near(self._live.values, self._kicks()))
+                self._guess()
             if best.meets(self._bound) or gain <= _TAILING * min(best.value - value, 0.01 * abs(value)):
                 return
 
@@ -121,17 +129,24 @@ class BranchAndCut:
             # A pricer that was cut short proves nothing.
             if status != "optimal" or self._options.should_stop():
                 return None
-            value, values, added = best.own(live.objective), live.values, self._price()
-            if graph.survey is None:
-                return None
-            self._root = value, graph.survey
-            self._bound = max(self._bound, value + graph.survey.deficit)
+            value, values, added = best.own(live.objective), live.values, self._survey()
             if loop.is_integral(values):
                 self._tree.offer(values)
-            if best.meets(self._bound):
+            if graph.survey is None or best.meets(self._bound):
                 return None
             if not added:
                 return value
+
+    def _survey(self) -> bool:
+        """Prices at the LP's optimum, which proves a bound. Says whether edges were added."""
+        value, added = self._best.own(self._live.objective), self._price()
+        if (survey := self._graph.survey) is not None:
+            self._root = value, survey
+            self._bound = max(self._bound, value + survey.deficit)
+        return added
+
+    def _guess(self) -> None:
+        self._offer(self._guesses.tour_near(self._live.values, self._kicks()))
 
     def _kicks(self) -> int:
         instance = self._graph.instance

@@ -21,7 +21,6 @@ def draw(instance: Instance, tour: Array, curve: Array | None, figure: Figure) -
     if curve is None:
         axes = figure.add_subplot()
     else:
-        figure.set_size_inches(11, 4.8)
         panels = figure.subplot_mosaic("AB;AC")
         axes = panels["A"]
         _learning(panels["B"], panels["C"], curve)

@@ -43,33 +43,42 @@ class Fragments:
                 self._taken.add((tail, head))
                 self._count -= 1
 
-    def _shortest_joins(self) -> tuple[Array, Array]:
-        """Short edges between ends of paths, in order. There are more than could close a cycle."""
+    def _shortest_joins(self, tails: Array, heads: Array) -> tuple[Array, Array]:
+        """Short edges from some of these ends of paths to others, in order."""
         instance = self._instance
-        tails, heads = np.flatnonzero(self._exits), np.flatnonzero(self._entries)
         if instance.is_dense:
             lengths = instance.matrix[np.ix_(tails, heads)].ravel()
             count = min(8 * len(tails), len(lengths))
             chosen = np.sort(np.argpartition(lengths, count - 1)[:count])
-            if lengths[chosen].max() == np.partition(lengths[chosen], count // 2)[count // 2]:
-                # Among equal edges those of a few cities would fill the list, so each end gets some too.
-                ends = np.arange(len(tails))
-                beside = ends * len(heads) + (ends + 1) % len(heads)
-                chosen = np.append(beside[lengths[beside] <= lengths[chosen].max()], chosen)
-            tails, heads = tails[chosen // len(heads)], heads[chosen % len(heads)]
+            pairs = tails[chosen // len(heads)], heads[chosen % len(heads)]
         else:
             near = instance.among(heads).nearest(6)
-            tails, heads = np.repeat(heads, near.shape[1]), heads[near.ravel()]
-        order = np.argsort(instance.between(tails, heads), kind="stable")
-        return tails[order], heads[order]
+            pairs = np.repeat(heads, near.shape[1]), heads[near.ravel()]
+        order = np.argsort(instance.between(*pairs), kind="stable")
+        return pairs[0][order], pairs[1][order]
+
+    def _join_coincident(self) -> None:
+        """Chains the cities that lie in one place, which would otherwise all choose the same few."""
+        if (geometry := self._instance.geometry) is not None:
+            order = np.lexsort(geometry.points.T)
+            same = (geometry.points[order[:-1]] == geometry.points[order[1:]]).all(axis=1)
+            self.add(order[:-1][same], order[1:][same])
 
     def tour(self) -> Array:
         """Joins what is left by the shortest edges. Where it must, it takes a forbidden one."""
+        self._join_coincident()
         while (before := self._count) > 1:
-            self.add(*self._shortest_joins())
-            if self._count == before:
-                self.add(np.flatnonzero(self._exits), np.roll(np.flatnonzero(self._entries), 1))
-                self.add(np.flatnonzero(self._exits), np.flatnonzero(self._entries))
+            ends = np.flatnonzero(self._exits), np.flatnonzero(self._entries)
+            tails, heads = self._shortest_joins(*ends)
+            self.add(tails, heads)
+            if 100 * (before - self._count) < before:
+                # Among many equal edges, those of a few cities fill the list. Others as short will do.
+                longest = (
+                    self._instance.between(tails[-1:], heads[-1:])[0] if self._count < before else np.inf
+                )
+                for heads in (np.roll(ends[1], 1), ends[1]):
+                    short = self._instance.between(ends[0], heads) <= longest
+                    self.add(ends[0][short], heads[short])
         previous, city = -1, int(np.flatnonzero(self._entries)[0])
         order = [city]
         for _ in range(self._instance.size - 1):

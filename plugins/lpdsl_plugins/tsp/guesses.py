@@ -32,6 +32,7 @@ class Guesses:
         # Every edge counts in a row that holds the length, and a shorter tour seldom breaks that.
         selective = (side.counts <= len(self._first))[side.rows]
         self._watched = np.flatnonzero(np.isin(self._first, side.columns[selective]))
+        self.has_side_constraints = len(self._side_rows) > 0
         self._calls = 0
 
     @property
@@ -49,33 +50,34 @@ class Guesses:
         preference = shares.round(3) + 1e-4 * np.isin(np.arange(len(shares)), self._watched) * np.sign(shares)
         order = np.lexsort((lengths, np.maximum(reduced, 0), -preference))
         used = order[shares[order] > 1e-6]
-        if len(self._watched) and instance.is_dense:
-            instance = self._restricted(self._watched[shares[self._watched] <= 1e-6], instance.fixed)
+        watched = self._watched
+        if len(watched):
+            instance = self._restricted(watched[shares[watched] <= 1e-6], watched[:0])
         paths = Fragments(instance, graph.directed)
         paths.add(graph.tails[used], graph.heads[used])
         tour = paths.tour()
-        if len(self._watched) and instance.is_dense:
-            taken = np.isin(self._watched, graph.find(tour, np.roll(tour, -1)))
-            kept = np.column_stack([graph.tails, graph.heads])[self._watched[taken]]
-            instance = self._restricted(self._watched[~taken], np.concatenate([instance.fixed, kept]))
-        elif graph.directed and instance.symmetric:
-            order = order[:0]
+        if len(watched):
+            taken = np.isin(watched, graph.find(tour, np.roll(tour, -1)))
+            instance = self._restricted(watched[~taken], watched[taken])
         self._calls += 1
-        near = self._neighbours(order) if len(order) else None
-        return polished(
-            instance, tour, kicks, dataclasses.replace(live.options, report=lambda _: None), self._calls, near
-        )
+        near = self._neighbours(order) if graph.directed != instance.symmetric else None
+        quiet = dataclasses.replace(live.options, report=lambda _: None)
+        return polished(instance, tour, kicks, quiet, self._calls, near)
 
-    def _restricted(self, forbidden: Array, fixed: Array) -> Instance:
-        graph = self._graph
-        matrix = graph.instance.matrix.copy()
+    def _restricted(self, forbidden: Array, kept: Array) -> Instance:
+        """The instance with some of the LP's edges fixed and, if it has a matrix, others forbidden."""
+        graph, instance = self._graph, self._graph.instance
+        fixed = np.column_stack([graph.tails[kept], graph.heads[kept]])
+        # Otherwise the instance's fixed edges have no direction, and are watched in the one that they take.
+        if graph.directed != instance.symmetric:
+            fixed = np.concatenate([instance.fixed, fixed])
+        if instance.geometry is not None and not instance.is_dense:
+            return Instance(instance.cities, instance.geometry, fixed)
+        matrix = instance.matrix.copy()
         matrix[graph.tails[forbidden], graph.heads[forbidden]] = np.inf
         if not graph.directed:
             matrix[graph.heads[forbidden], graph.tails[forbidden]] = np.inf
-        elif graph.instance.symmetric:
-            # Fixed edges have no direction here, and are among the watched ones in the one that the LP takes.
-            fixed = fixed[len(graph.instance.fixed) :]
-        return Instance(graph.instance.cities, matrix, fixed, directed=graph.directed)
+        return Instance(instance.cities, matrix, fixed, directed=graph.directed)
 
     def _neighbours(self, order: Array) -> Array | None:
         """For each node, the other cities of its first few edges in this order."""
