@@ -222,3 +222,12 @@ def test_swapping_is_no_worse_than_pot():
         solve(FREE + "use centre = barycenter(masses)", free_data(clouds), method="swapping").objective
         <= cost
     )
+
+
+@pytest.mark.parametrize(("share", "status"), [(0.9, "optimal"), (1.1, "infeasible")])
+def test_limits_that_move_the_whole_barycenter(share, status):
+    text = FIXED + "use centre = barycenter(masses, support)\n"
+    text += f"subject to west: sum(centre.mass[i] for i in support if i <= 8) >= {share}"
+    problem = lpdsl.compile(text=text, data=fixed_data(random_masses(3, 3, 49), grid(7, 7)))
+    result, whole = lpdsl.solve(problem), lpdsl.solve(problem.whole())
+    assert (result.status, result.objective) == (status, whole.objective and pytest.approx(whole.objective))

@@ -55,3 +55,9 @@ def test_stopping_early_still_gives_a_plan(method, limit):
 def test_what_it_cannot_do_is_an_error(rest, method, message):
     with pytest.raises(lpdsl.ModelError, match=message):
         solve(MOVE + rest, random_pair(2, 3, 3)[0], method=method)
+
+
+def test_costs_that_dwarf_the_rest_but_cannot_be_avoided():
+    data, a, b, cost = random_pair(0, 75, 9, 2, 1)
+    result = solve(PAIR + "use move = wasserstein(a, b, p = 1)", data, method="sinkhorn(1e-9)")
+    assert result.objective == pytest.approx(best_transport(a, b, cost), rel=1e-3)

@@ -78,10 +78,11 @@ def transport_units(
     u[rows], v[columns] = network.prices()
     # A point without mass gets the highest price that keeps the others valid.
     if len(empty := np.flatnonzero(demand == 0)):
-        v[empty] = _finite(best_prices(cost.transposed(), empty, rows, u[rows]))
+        v[empty] = _finite(best_prices(cost.transposed(), empty, rows, u[rows], options))
     if len(empty := np.flatnonzero(supply == 0)):
-        u[empty] = _finite(best_prices(cost, empty, np.arange(len(v)), v))
+        u[empty] = _finite(best_prices(cost, empty, np.arange(len(v)), v, options))
     forest, _ = network.forest()
+    finished = finished and not options.should_stop()
     return Transport(
         Plan(rows[forest.rows], columns[forest.columns], forest.amounts), u, v, finished, network.pivots
     )
@@ -177,14 +178,18 @@ class _Network:
         coarse = _Network(self.cost, rows, columns, supply, demand, self.loops, self.options)
         coarse.solve(None, rough=True)
         self.pivots += coarse.pivots
-        return _finite(best_prices(self.cost.transposed(), self.columns, rows, coarse.prices()[0]))
+        return _finite(
+            best_prices(self.cost.transposed(), self.columns, rows, coarse.prices()[0], self.options)
+        )
 
     def _candidates(self, prices: Floats, picks: int, by_row: bool) -> tuple[Ints, Ints, Floats]:
         """The best arcs of each row given the columns' prices, or the reverse; and cost minus that price."""
         if by_row:
-            places, values = cheapest(self.cost, self.rows, self.columns, prices, picks)
+            places, values = cheapest(self.cost, self.rows, self.columns, prices, picks, self.options)
         else:
-            places, values = cheapest(self.cost.transposed(), self.columns, self.rows, prices, picks)
+            places, values = cheapest(
+                self.cost.transposed(), self.columns, self.rows, prices, picks, self.options
+            )
         own = np.repeat(np.arange(len(places)), places.shape[1])
         return (own, places.ravel(), values) if by_row else (places.ravel(), own, values)
 
@@ -237,7 +242,7 @@ class _Network:
             parent, heads = self.tree.parent, columns + self.sources
             wanted &= (parent[rows] != heads) & (parent[heads] != rows)
             if not wanted.any():
-                return True
+                return not self.options.should_stop()
             found = rows[wanted], heads[wanted], costs[wanted]
             self._list(*(np.append(old, new) for old, new in zip(self.arcs, found, strict=True)))
             if rough and wanted.sum() < self.nodes / 4:

@@ -31,6 +31,7 @@ from lpdsl_plugins.wasserstein.entropic import MAX_KERNEL, EntropicBarycenter, S
 from lpdsl_plugins.wasserstein.mixture import Mixture
 from lpdsl_plugins.wasserstein.plans import Floats, Ints, Plan, staircase, totals
 from lpdsl_plugins.wasserstein.scaling import Settings
+from lpdsl_plugins.wasserstein.steering import Steering, limits_on
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -78,7 +79,7 @@ class Barycenter(lpdsl.Block):
         height, count, parcels = self.support.keys.size, len(self.weights), self.parcels
         networks = [Arcs(self.cost, np.arange(height), own) for own in self.mixture.members]
         whole = whole or self.whole_size() <= FEW_ARCS
-        first = [arcs.all() for arcs in networks] if whole else self._first_arcs(networks)
+        first = [arcs.all() for arcs in networks] if whole else self._first_arcs(networks, seeding())
         positions = self._joined(
             networks, [arcs.hold(own) for arcs, own in zip(networks, first, strict=True)]
         )
@@ -98,17 +99,22 @@ class Barycenter(lpdsl.Block):
             objective_name="cost",
         )
         problem = problem.replace(expressions=(expression("cost_to", self.mixture.names, owners, costs),))
-        return lpdsl.Formulation(problem, None if whole else partial(self._price, networks, keys))
+        return lpdsl.Formulation(problem, None if whole else _Pricer(self, networks, keys))
 
     def _joined(self, networks: list[Arcs], chosen: list[Ints]) -> Ints:
         return np.concatenate([self._positions(k, *networks[k].ends(own)) for k, own in enumerate(chosen)])
 
-    def _first_arcs(self, networks: list[Arcs]) -> list[Ints]:
+    def _first_arcs(
+        self, networks: list[Arcs], options: lpdsl.Options, limits: lpdsl.Rows | None = None
+    ) -> list[Ints]:
         entropic, (height, width) = EntropicBarycenter(self.cost, self.mixture), self.cost.shape
         if entropic.pairs > MAX_KERNEL or not entropic.is_possible:
             return [arcs.near(np.zeros(height), np.zeros(width), 4) for arcs in networks]
         # On a square grid, this ε is a sixteenth of the cost of one step.
-        state = entropic.scaled(self.weights, Settings(None, 1e-4, 3000, 1 / (30 * height)), seeding())
+        settings = Settings(None, 1e-4, 3000, 1 / (30 * height))
+        if limits is not None:
+            settings = settings._replace(steer=Steering(limits, entropic.places))
+        state = entropic.scaled(self.weights, settings, options)
         mass, first = entropic.on_support(entropic.mass(state)), []
         for k, arcs in enumerate(networks):
             close = arcs.near(*entropic.prices(state, k), 16, 12 * state.kernel.epsilon)
@@ -117,9 +123,7 @@ class Barycenter(lpdsl.Block):
             first.append(np.append(close, path.rows * width + arcs.columns[path.columns]))
         return first
 
-    def _price(
-        self, networks: list[Arcs], keys: lpdsl.Index, duals: Floats, weights: Mapping[str, Floats]
-    ) -> lpdsl.Priced | None:
+    def favoured(self, networks: list[Arcs], duals: Floats, weights: Mapping[str, Floats]) -> list[Ints]:
         (height, width), count = self.cost.shape, len(self.members)
         scales = weights["cost"] * self.weights + weights["cost_to"]
         new = []
@@ -127,6 +131,9 @@ class Barycenter(lpdsl.Block):
             u, v = duals[count + k * height :][:height], np.zeros(width)
             v[arcs.columns] = duals[self.firsts[k] :][: len(arcs.columns)]
             new.append(arcs.favoured(u, v, np.full(height, scales[k]), np.zeros(width)))
+        return new
+
+    def priced(self, networks: list[Arcs], keys: lpdsl.Index, new: list[Ints]) -> lpdsl.Priced | None:
         if not len(positions := self._joined(networks, new)):
             return None
         matrix, owners, costs = self._columns(positions)
@@ -134,6 +141,12 @@ class Barycenter(lpdsl.Block):
         return lpdsl.Priced("plan", keys.take(positions), matrix, counted)
 
     def solve_within(self, model: lpdsl.Spliced, options: lpdsl.Options) -> lpdsl.Solution:
+        pricer, limits = (
+            model.formulation.pricer,
+            limits_on(model.problem, model.columns[-self.support.keys.size :]),
+        )
+        if isinstance(pricer, _Pricer) and limits is not None:
+            pricer.waiting = self._first_arcs(pricer.networks, options, limits)
         solution = lpdsl.solve_problem(model.problem, options)
         solution.notes = (*self.mixture.cloud.notes, *solution.notes)
         return solution
@@ -175,3 +188,18 @@ class Barycenter(lpdsl.Block):
 
         centre = self.support._replace(weights=answer.variables["mass"].to_numpy().ravel())
         return partial(draw_barycenter, self.mixture, self.weights, centre)
+
+
+class _Pricer:
+    """The pricer of one formulation."""
+
+    def __init__(self, block: Barycenter, networks: list[Arcs], keys: lpdsl.Index) -> None:
+        self.block, self.networks, self.keys = block, networks, keys
+        #: Arcs that suit the model's side constraints, to go in with the first that are priced.
+        self.waiting: list[Ints] = []
+
+    def __call__(self, duals: Floats, weights: Mapping[str, Floats]) -> lpdsl.Priced | None:
+        new = self.block.favoured(self.networks, duals, weights)
+        for k, own in enumerate(self.waiting if any(map(len, new)) else ()):
+            new[k], self.waiting = np.append(new[k], self.networks[k].hold(own)), []
+        return self.block.priced(self.networks, self.keys, new)

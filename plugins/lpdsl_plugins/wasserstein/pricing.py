@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+import lpdsl
 from lpdsl_plugins.wasserstein.costs import Cost
 from lpdsl_plugins.wasserstein.plans import Floats, Ints
 
@@ -18,11 +19,13 @@ def scattered(count: int) -> Ints:
     return np.arange(count) * step % max(count, 1)
 
 
-def cheapest(cost: Cost, rows: Ints, columns: Ints, prices: Floats, picks: int) -> tuple[Ints, Floats]:
+def cheapest(
+    cost: Cost, rows: Ints, columns: Ints, prices: Floats, picks: int, options: lpdsl.Options | None = None
+) -> tuple[Ints, Floats]:
     """For each row, `picks` places in `columns` where cost minus price is low, and its values there.
 
     The columns are dealt into `picks` hands and each hand gives its least. That includes the least of all,
-    most of the runners-up, and costs no more than one minimum.
+    most of the runners-up, and costs no more than one minimum. Rows past the time limit get `inf`.
     """
     count = len(columns)
     hand = -(-count // min(picks, count))
@@ -30,16 +33,20 @@ def cheapest(cost: Cost, rows: Ints, columns: Ints, prices: Floats, picks: int) 
     dealt = np.resize(scattered(count) if picks > 1 else np.arange(count), hand * picks)
     charges = -prices[dealt]
     charges[count:] = np.inf
-    places, values = np.empty((len(rows), picks), np.int64), np.empty((len(rows), picks))
+    places, values = np.zeros((len(rows), picks), np.int64), np.full((len(rows), picks), np.inf)
     for part, strip in cost.strips(rows, columns[dealt]):
         strip += charges
         hands = strip.reshape(-1, hand)
         best = hands.argmin(axis=1)
         places[part] = best.reshape(-1, picks)
         values[part] = hands[np.arange(len(best)), best].reshape(-1, picks)
+        if options is not None and options.should_stop():
+            break
     return dealt[places + hand * np.arange(picks)], values
 
 
-def best_prices(cost: Cost, rows: Ints, columns: Ints, prices: Floats) -> Floats:
+def best_prices(
+    cost: Cost, rows: Ints, columns: Ints, prices: Floats, options: lpdsl.Options | None = None
+) -> Floats:
     """The c-transform: the highest price of each row that no arc undercuts; `inf` if it has no arc."""
-    return cheapest(cost, rows, columns, prices, 1)[1][:, 0]
+    return cheapest(cost, rows, columns, prices, 1, options)[1][:, 0]

@@ -8,7 +8,7 @@ over-relaxed by as much as the observed rate of convergence calls for.
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +29,8 @@ class Settings(NamedTuple):
     iterations: int
     #: Without an `epsilon`, it is this share of the costs' range.
     share: float = 1e-3
+    #: Given the barycenter's logarithms and ε, what to add to them so that it comes to meet further limits.
+    steer: Callable[[Floats, float], Floats] | None = None
 
 
 class Scaled(NamedTuple):
@@ -42,15 +44,15 @@ class Scaled(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def span_of(tables: Sequence[Floats]) -> float:
-    """The range of the costs. Some that dwarf all the rest stand for "avoid", and are left out."""
-    span = 0.0
+def _spans(tables: Sequence[Floats]) -> tuple[float, float]:
+    """The range of the costs without any that dwarf all the rest, and with them."""
+    narrow = wide = 0.0
     for table in tables:
         most = float(table.max(initial=0, where=table < np.inf))
         rest = float(table.max(initial=0, where=table < 1e-2 * most))
         is_apart = 0 < rest < 1e-5 * most and (table.min(axis=-2) <= rest).all()
-        span += rest if is_apart else most
-    return span or 1.0
+        narrow, wide = narrow + (rest if is_apart else most), wide + most
+    return narrow or 1.0, wide or 1.0
 
 
 def scale(
@@ -62,7 +64,23 @@ def scale(
     options: lpdsl.Options,
 ) -> Scaled:
     """Fits a plan to each distribution in `columns`. Without `rows`, it finds their barycenter too."""
-    span = span_of(tables)
+    narrow, wide = _spans(tables)
+    # Huge costs usually stand for "avoid". If the plan cannot avoid them, ε has to start on their scale.
+    state = _in_stages(narrow, tables, columns, weights, rows, settings, options)
+    if narrow < wide and state.error > 1e-2 and not options.should_stop():
+        return _in_stages(wide, tables, columns, weights, rows, settings, options)
+    return state
+
+
+def _in_stages(
+    span: float,
+    tables: Sequence[Floats],
+    columns: Floats,
+    weights: Floats,
+    rows: Floats | None,
+    settings: Settings,
+    options: lpdsl.Options,
+) -> Scaled:
     wanted = settings.epsilon or settings.share * span
     # Below this, the potentials have no digits left for the plan.
     final = max(wanted, 1e-8 * span)
@@ -76,7 +94,14 @@ def scale(
         is_last, left = epsilon <= final * 1.001, settings.iterations - state.iterations
         tolerance = enough if is_last else max(enough, epsilon / span / 10)
         limit = left if is_last else min(left, _STAGE_ITERATIONS)
-        state = _iterate(state, columns, weights, rows is None, tolerance, limit, options)
+        state = _iterate(
+            state,
+            columns,
+            weights,
+            rows is None,
+            settings._replace(tolerance=tolerance, iterations=limit),
+            options,
+        )
         stopped = options.should_stop() or state.iterations >= settings.iterations
         # Once rounding moves the cost by more than ε does, a smaller ε gains nothing.
         if is_last or stopped or epsilon < 1e-3 * state.error * span:
@@ -100,11 +125,10 @@ def _iterate(
     columns: Floats,
     weights: Floats,
     is_free: bool,
-    tolerance: float,
-    limit: int,
+    settings: Settings,
     options: lpdsl.Options,
 ) -> Scaled:
-    kernel, f, g, target = state[:4]
+    (kernel, f, g, target), tolerance, limit = state[:4], settings.tolerance or 0.0, settings.iterations
     logs, error, extra, count = log_of(columns), math.inf, 0.5, 0
     earlier = f
     for count in range(1, limit + 1):
@@ -115,6 +139,9 @@ def _iterate(
         sums = f + kernel.to_rows(g)
         target = weights @ sums if is_free else target
         across = target - sums
+        if settings.steer is not None:
+            shift = settings.steer(target, kernel.epsilon)
+            f, earlier, target = f + shift, earlier + shift, target + shift
         f = f + across * (1 + extra / (1 + np.abs(across).max(axis=0)))
         if count % _WINDOW and count < limit:
             continue

@@ -25,7 +25,7 @@ from lpdsl_plugins.wasserstein.arcs import (
     stored,
     worst_of,
 )
-from lpdsl_plugins.wasserstein.clouds import FORBIDDEN, Cloud
+from lpdsl_plugins.wasserstein.clouds import FORBIDDEN, MAX_PAIRS, Cloud
 from lpdsl_plugins.wasserstein.constrained import ArcPricer, solve_by_plans
 from lpdsl_plugins.wasserstein.costs import Cost, PointCost, with_spare
 from lpdsl_plugins.wasserstein.exact import Transport, is_on_a_line, proved, transport
@@ -55,7 +55,8 @@ class Wasserstein(lpdsl.Block):
         self.full = with_spare(cost, a.weights, b.weights, mass)
 
     def solve_alone(self, options: lpdsl.Options) -> lpdsl.Answer:
-        return self.answer(transport(*self.full, options))
+        solved = transport(*self.full, options)
+        return self.answer(solved, () if solved.finished else ("It was stopped before the optimum.",))
 
     def moves(self, plan: Plan) -> tuple[Ints, Floats]:
         """The pairs and amounts that a plan of `full` really moves."""
@@ -86,7 +87,8 @@ class Wasserstein(lpdsl.Block):
         )
 
     def certify(self, answer: lpdsl.Answer) -> float | None:
-        if "demand" not in answer.duals:
+        # A pass over very many pairs would hold up a solve that was told to stop.
+        if "demand" not in answer.duals or (answer.status != "optimal" and self.pairs.size > MAX_PAIRS):
             return None
         cost, a, b = self.full
         if is_on_a_line(cost):  # Sorting proves the optimum, without a pass over the pairs.
