@@ -106,8 +106,8 @@ def _climb(
             continue
         moved = np.argsort(-solution.values)[: min(_MOVED, np.count_nonzero(solution.values))]
         gradient = subspace.gradient(solution.values[moved], solution.duals)
-        # The rate is for units in which the columns and the costs have length 1. A bound that barely binds can
-        # have a huge dual, so a longer gradient is cut to that length.
+        # The rate is for units in which the columns and the costs have length 1. A bound that barely binds
+        # can have a huge dual, so a longer gradient is cut to that length.
         steepness = max(np.linalg.norm(problem.objective.cost), np.linalg.norm(gradient))
         scale = -sense_of(problem) * rate * length / steepness
         columns[np.ix_(numbers, moved)] = _feasible(problem, point, own[:, moved] + scale * gradient, options)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,35 +13,10 @@ import click
 import lpdsl
 
 _FILE = click.Path(path_type=Path, readable=False)
-
-
-def _shared(command: Callable[..., None]) -> Callable[..., None]:
-    for decorate in (
-        click.option(
-            "--time-limit", type=click.FloatRange(0), metavar="S", help="Use what is solved by then."
-        ),
-        click.option(
-            "--data", multiple=True, metavar="NAME=FILE", help="Read a table, param or set from a file."
-        ),
-        click.option("--set", "settings", multiple=True, metavar="NAME=VALUE", help="Set a param or set."),
-        click.argument("scenarios", type=_FILE),
-        click.argument("model", type=_FILE),
-    ):
-        command = decorate(command)
-    return command
-
-
-def _given(settings: Sequence[str], data: Sequence[str]) -> dict[str, Any]:
-    given: dict[str, Any] = {}
-    for option, texts in (("--set", settings), ("--data", data)):
-        for text in texts:
-            name, _, value = map(str.strip, text.partition("="))
-            if not (name and value) or name in given:
-                raise click.BadParameter(
-                    f"write NAME=..., once for each name, not {text!r}", param_hint=option
-                )
-            given[name] = lpdsl.Setting(value) if option == "--set" else Path(value).expanduser()
-    return given
+_scenarios = click.argument("scenarios", type=_FILE)
+_time_limit = click.option(
+    "--time-limit", type=click.FloatRange(0), metavar="S", help="Use the scenarios solved by then."
+)
 
 
 @contextmanager
@@ -62,7 +37,8 @@ def group() -> None:
 
 
 @group.command()
-@_shared
+@lpdsl.model_options
+@_scenarios
 @click.option("--output", type=_FILE, required=True, metavar="FILE", help="Where to save the projection.")
 @click.option(
     "--learner",
@@ -80,24 +56,33 @@ def group() -> None:
 @click.option(
     "--epochs", type=click.IntRange(1), default=1, metavar="N", help="Passes of sga over SCENARIOS."
 )
+@_time_limit
 def learn(
-    model: Path, scenarios: Path, settings: Sequence[str], data: Sequence[str], output: Path, **choices: Any
+    file: Path,
+    scenarios: Path,
+    settings: Mapping[str, str],
+    data: Mapping[str, str],
+    output: Path,
+    **choices: Any,
 ) -> None:
-    """Solve MODEL for each row of SCENARIOS, and save what the optima have in common."""
+    """Solve the model FILE for each row of SCENARIOS, and save what the optima have in common."""
     from lpdsl_plugins.projection import learning, storage
 
     storage.check_target(output)
     with _progress() as progress:
-        learned = learning.learn(model, scenarios, data=_given(settings, data), progress=progress, **choices)
+        learned = learning.learn(
+            file, scenarios, data=lpdsl.given_data(settings, data), progress=progress, **choices
+        )
     learned.save(output)
-    click.echo(f"wrote {str(output)!r}: {learned}")
+    click.echo(lpdsl.printable(f"wrote {output}: {learned}"))
     for note in learned.notes:
         click.echo(note)
 
 
 @group.command()
-@_shared
-@click.argument("file", type=_FILE)
+@lpdsl.model_options
+@_scenarios
+@click.argument("projection", type=_FILE)
 @click.option(
     "-k", type=click.IntRange(1), multiple=True, metavar="K", help="A k to try; by default, a range."
 )
@@ -105,30 +90,35 @@ def learn(
     "--figure", type=_FILE, metavar="FILE", help="Draw quality and time against k: .png, .svg or .pdf."
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@_time_limit
 def evaluate(
-    model: Path,
-    scenarios: Path,
     file: Path,
-    settings: Sequence[str],
-    data: Sequence[str],
+    scenarios: Path,
+    projection: Path,
+    settings: Mapping[str, str],
+    data: Mapping[str, str],
     figure: Path | None,
     as_json: bool,
     **choices: Any,
 ) -> None:
-    """Measure the quality and speed of the projection in FILE, on SCENARIOS that it was not learned from."""
+    """Measure the quality and speed of a PROJECTION of the model FILE, on new SCENARIOS."""
     from lpdsl_plugins.projection import evaluation
     from lpdsl_plugins.projection.figure import check_figure_path
 
-    given = _given(settings, data)
+    given = lpdsl.given_data(settings, data)
     if figure is not None:
         check_figure_path(figure)
         if figure.exists():
-            problems = lpdsl.compile_each(model, scenarios, given)
-            inputs = {file, scenarios, *(Path(name) for _, problem in problems for name in problem.inputs)}
+            problems = lpdsl.compile_each(file, scenarios, given)
+            inputs = {
+                projection,
+                scenarios,
+                *(Path(name) for _, problem in problems for name in problem.inputs),
+            }
             if any(path.exists() and figure.samefile(path) for path in inputs):
                 raise lpdsl.ModelError(f"cannot write {figure}: the model reads it")
     with _progress() as progress:
-        result = evaluation.evaluate(model, scenarios, file, data=given, progress=progress, **choices)
+        result = evaluation.evaluate(file, scenarios, projection, data=given, progress=progress, **choices)
     click.echo(result.to_json() if as_json else str(result))
     if figure is not None:
         result.save_figure(figure)

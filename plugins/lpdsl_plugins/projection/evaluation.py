@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 import math
 import os
-import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -19,7 +18,7 @@ from lpdsl_plugins.projection.learning import limits
 from lpdsl_plugins.projection.problems import fingerprint, shortfall
 from lpdsl_plugins.projection.report import Evaluation, Row
 from lpdsl_plugins.projection.restoring import INACCURATE, NO_SOLUTION
-from lpdsl_plugins.projection.training import Solved
+from lpdsl_plugins.projection.training import Solved, stopwatch
 
 #: Cold solves are the slowest part, and vary little.
 _COLD_SOLVES = 11
@@ -45,8 +44,8 @@ def evaluate(
 ) -> Evaluation:
     """Solves each scenario in full and through the projection, cut to each `k`: by default, to a range.
 
-    `model`, `scenarios`, `data` and `text` are those of `lpdsl.sweep`, and `projection` may be a file. Of several
-    objectives, only the first is judged. At the time limit, it reports on the scenarios solved so far.
+    `model`, `scenarios`, `data` and `text` are those of `lpdsl.sweep`, and `projection` may be a file. Only
+    the first objective is judged. At the time limit, it reports on the scenarios solved so far.
     """
     if projection is None:
         raise TypeError("give a projection, or the path of one")
@@ -66,9 +65,9 @@ def evaluate(
         for one, options, outcomes in runs:
             outcomes.append(_outcome(one, problem, solution.objective, options))
         if len(cold) < _COLD_SOLVES:
-            started = time.perf_counter()
+            elapsed = stopwatch()
             lpdsl.solve_problem(problem)
-            cold.append(time.perf_counter() - started)
+            cold.append(elapsed())
         # A scenario that comes twice is no new evidence the second time.
         fresh.append((mark := fingerprint(problem)) not in known)
         known.add(mark)
@@ -92,11 +91,11 @@ def _sizes(learned: Projection, k: int | Iterable[int] | None) -> list[int]:
 
 
 def _outcome(projection: Projection, problem: Problem, best: float, options: Options) -> Outcome:
-    started = time.perf_counter()
+    elapsed = stopwatch()
     reduction = projection(problem, options=options)
     restored = reduction.restore(lpdsl.solve_problem(reduction.problem, options))
     solution = lpdsl.verify(problem, restored, dataclasses.replace(options, memory=None))
-    seconds = time.perf_counter() - started
+    seconds = elapsed()
     if solution.objective is None or not {NO_SOLUTION, INACCURATE}.isdisjoint(solution.notes):
         return Outcome(0.0, False, False, seconds)
     return Outcome(

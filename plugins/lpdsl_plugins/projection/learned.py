@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -83,25 +83,27 @@ class Projection:
         """Solves an LP on the learned columns, or in the learned subspace."""
         require_lp(problem)
         options = options or Options()
-        columns, prices = self._located(problem, options)
+        memory = self._located(problem, options)
+        columns, prices = memory["columns"], memory["prices"]
         present = columns >= 0
-        if self.learner == "support":
-            support = Support(problem, columns[present & (self.uses > 0)])
-            return support.with_pricing(options) if price else approximately(support, prices, options)
-        arrays = columns[present], self.origin[present], self.directions[present]
-        return approximately(Subspace(problem, *arrays, self.nonnegative), prices, options)
+        if self.learner != "support":
+            arrays = columns[present], self.origin[present], self.directions[present]
+            return approximately(Subspace(problem, *arrays, self.nonnegative), prices, options)
+        support = Support(problem, columns[present & (self.uses > 0)], memory)
+        return support.with_pricing(options) if price else approximately(support, prices, options)
 
-    def _located(self, problem: Problem, options: Options) -> tuple[Ints, Floats]:
-        """The column of each member or -1, and the mean dual of each row."""
-        # A sweep may hand each scenario its own copy of this object, so only the latest is remembered.
+    def _located(self, problem: Problem, options: Options) -> dict[Any, Any]:
+        """A memory that holds the column of each member or -1, and the mean dual of each row."""
         memory = memory_of(options, "located")
         key = [self, layout(problem.variables), layout(problem.constraints)]
         if memory.get("key") != key:
-            rows, prices = locate(self.constraints, problem.constraints, False), np.zeros(problem.row_count)
+            columns = locate(self.variables, problem.variables, strict=True)
+            rows = locate(self.constraints, problem.constraints, strict=False)
+            prices = np.zeros(problem.row_count)
             prices[rows[rows >= 0]] = self.prices[rows >= 0]
-            memory.update(found=(locate(self.variables, problem.variables, True), prices), key=key)
-        found: tuple[Ints, Floats] = memory["found"]
-        return found
+            memory.clear()
+            memory.update(key=key, columns=columns, prices=prices)
+        return memory
 
     def __str__(self) -> str:
         size = f"k = {self.k:,} for {self.shape[1]:,} variables"

@@ -57,26 +57,28 @@ def _independent(directions: Floats) -> Floats:
 
 
 def random(training: Training, k: int, seed: int, options: Options) -> Span:
-    """k random columns of the identity, moved into the null space of the equalities. It ignores the optima."""
+    """k random columns of the identity, moved into the null space of the equalities."""
     problem, numbers, _ = training.examples[0]
     movable = np.flatnonzero(problem.lower < problem.upper)
-    chosen = np.random.default_rng(seed).permutation(len(movable))[:k]
+    chosen = np.random.default_rng(seed).permutation(movable)[:k]
     equalities = np.flatnonzero(problem.row_lower == problem.row_upper)
     rest = rest_of(problem)
-    origin = (
-        0 * rest if not len(equalities) and is_feasible(problem, rest) else _inside(problem, options) - rest
-    )
-    moving = movable if len(equalities) else movable[chosen]
-    kept = np.union1d(moving, np.flatnonzero(origin))
-    directions = np.zeros((len(kept), len(chosen)))
-    directions[np.searchsorted(kept, movable[chosen]), np.arange(len(chosen))] = 1
+    origin = 0 * rest
+    if len(equalities) or not is_feasible(problem, rest):
+        origin = _inside(problem, options) - rest
+    kept = movable if len(equalities) else np.union1d(chosen, np.flatnonzero(origin))
+    directions = (kept[:, None] == chosen).astype(np.float64)
     if len(equalities):
-        rows = np.searchsorted(kept, movable)
-        directions[rows] = _in_null_space(
-            selected(problem.matrix.take(equalities), movable), directions[rows]
-        )
-    length = max(float(np.abs(origin).max(initial=0)), float(np.abs(training.mean).max(initial=0))) or 1.0
-    return Span(numbers[kept], origin[kept], length * directions[:, directions.any(axis=0)])
+        matrix = problem.matrix.take(equalities)
+        # An interior point meets the equalities less exactly than the projected LP will ask.
+        missing = problem.row_lower[equalities] - matrix @ (rest + origin)
+        targets = np.column_stack([missing, np.zeros((len(equalities), len(chosen)))])
+        met = _meeting(selected(matrix, kept), targets, np.pad(directions, ((0, 0), (1, 0))))
+        origin[kept] += met[:, 0]
+        directions = np.where(np.abs(met[:, 1:]) > 1e-14, met[:, 1:], 0)
+        directions = directions[:, np.abs(directions).max(axis=0, initial=0) > _FLAT]
+    length = float(np.abs(np.concatenate([origin, training.mean])).max(initial=0)) or 1.0
+    return Span(numbers[kept], origin[kept], length * directions)
 
 
 def is_feasible(problem: Problem, point: Floats) -> bool:
@@ -94,15 +96,19 @@ def _inside(problem: Problem, options: Options) -> Floats:
     return rest
 
 
-def _in_null_space(equalities: Matrix, directions: Floats) -> Floats:
+def _meeting(matrix: Matrix, targets: Floats, points: Floats) -> Floats:
+    """The nearest points, column by column, for which `matrix @ points == targets`."""
     from scipy.sparse import eye_array
     from scipy.sparse.linalg import splu
 
-    lengths = np.sqrt(equalities.row_sums(equalities.values**2))
-    matrix = equalities.with_values(equalities.values / lengths[equalities.rows]).to_scipy()
+    lengths = np.sqrt(matrix.row_sums(matrix.values**2))
+    lengths[lengths == 0] = 1
+    rows, targets = (
+        matrix.with_values(matrix.values / lengths[matrix.rows]).to_scipy(),
+        targets / lengths[:, None],
+    )
     # The shift allows for redundant equalities, and repeating the step takes its error out again.
-    factors = splu((matrix @ matrix.T + 1e-12 * eye_array(equalities.height)).tocsc())
+    factors = splu((rows @ rows.T + 1e-12 * eye_array(matrix.height)).tocsc())
     for _ in range(4):
-        directions = directions - matrix.T @ factors.solve(matrix @ directions)
-    directions[np.abs(directions) < 1e-14] = 0
-    return directions * (np.abs(directions).max(axis=0, initial=0) > _FLAT)
+        points = points + rows.T @ factors.solve(targets - rows @ points)
+    return points

@@ -31,8 +31,8 @@ def learn(
 ) -> Projection:
     """Solves the scenarios, and learns from their optima how to solve others like them faster.
 
-    `model`, `scenarios`, `data` and `text` are those of `lpdsl.sweep`. `k` is the most variables that the small
-    LP may have: by default every column used for `support`, and otherwise a tenth of the model's, up to 100.
+    `model`, `scenarios`, `data` and `text` are those of `lpdsl.sweep`. `k` limits the small LP's variables:
+    by default it has every column used for `support`, and otherwise a tenth of the model's, up to 100.
     `rate` and `epochs` are for `sga`, and `seed` for it and `random`. At the time limit, it learns from the
     scenarios solved so far.
     """

@@ -6,7 +6,9 @@ import datetime
 import json
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +16,8 @@ from lpdsl import Declaration, Index, ModelError
 from lpdsl_plugins.projection.problems import Ints
 
 
-class Family(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Family:
     """Some members of one variable or constraint."""
 
     name: str
@@ -24,6 +27,10 @@ class Family(NamedTuple):
     members: Ints
     #: How many members it had in every scenario; `None` if they varied, and then any will do.
     size: int | None
+
+    @cached_property
+    def index(self) -> Index:
+        return Index.from_columns(list(self.members.T))
 
 
 def by_name(declarations: Sequence[Declaration]) -> dict[str, Declaration]:
@@ -150,7 +157,7 @@ def locate(families: Sequence[Family], declarations: Sequence[Declaration], stri
 def _positions(family: Family, places: Ints, start: int) -> Ints:
     if not family.labels:
         return np.array([start])
-    members = Index.from_columns(list(family.members.T)).find(list(places.T.copy()))
+    members = family.index.find(list(places.T.copy()))
     positions = np.full(len(family.members), -1)
     positions[members[members >= 0]] = start + np.flatnonzero(members >= 0)
     return positions

@@ -31,6 +31,8 @@ def require_lp(problem: Problem) -> None:
     for objective in (problem.objective, *problem.later_objectives):
         if objective.hessian is not None:
             raise ModelError("a projection needs an LP, but the objective is quadratic", objective.span)
+    if not np.isfinite(problem.objective.cost).all():
+        problem.to_highs()  # It names the cost, which the small LP might leave out.
 
 
 def rest_of(problem: Problem) -> Floats:
@@ -65,9 +67,20 @@ def fingerprint(problem: Problem) -> int:
 
 def thinned(matrix: Matrix, wanted: Bools) -> Matrix:
     """The matrix with entries only in the wanted columns, which keep their numbers."""
-    entries = np.flatnonzero(wanted.take(matrix.columns))
+    entries = _in_full_rows(matrix, wanted)
+    if entries is None:
+        entries = np.flatnonzero(wanted.take(matrix.columns))
     starts = np.searchsorted(entries, matrix.starts)
     return Matrix(starts, matrix.columns[entries], matrix.values[entries], matrix.width)
+
+
+def _in_full_rows(matrix: Matrix, wanted: Bools) -> Ints | None:
+    """Where a dense matrix has these columns, which needs no search if its rows are in order."""
+    if matrix.entries != matrix.height * matrix.width:
+        return None
+    columns = np.flatnonzero(wanted)
+    entries = matrix.starts[:-1, None] + columns
+    return entries.ravel() if (matrix.columns[entries] == columns).all() else None
 
 
 def selected(matrix: Matrix, columns: Ints) -> Matrix:

@@ -66,9 +66,7 @@ class Evaluation(NamedTuple):
         top = max(self.rows, key=lambda row: (row.ratio, row.feasible))
         if top.ratio >= GOOD_RATIO:
             fastest = min(row.seconds for row in self.rows if row.ratio >= GOOD_RATIO)
-            times = (
-                f"it takes {_time(fastest)} or more, and a warm solve of the whole model {_time(self.warm)}"
-            )
+            times = f"it takes {_time(fastest)} or more, and a warm full solve {_time(self.warm)}"
             return f"Projecting does not pay: {times}."
         if top.feasible < GOOD_RATIO:
             cause = f"the projected LP has a solution in only {top.feasible:.0%} of the scenarios"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from typing import NamedTuple, Protocol
 
@@ -17,12 +18,14 @@ INACCURATE = "The projected solution is not accurate enough, so the model was so
 
 class Smaller(Protocol):
     whole: Problem
-    checkable: Problem
     problem: Problem
 
     def point(self, values: Floats) -> Floats: ...
 
     def row_duals(self, duals: Floats) -> Floats: ...
+
+    def cautious(self) -> Problem | None:
+        """An LP to try when the first gives no feasible point, if rounding may be to blame."""
 
 
 class Proof(NamedTuple):
@@ -35,21 +38,32 @@ def approximately(smaller: Smaller, prices: Floats, options: Options) -> Reducti
     """`prices` are duals that may prove a better bound than the small LP's own."""
     whole = smaller.whole
 
-    def restore(solution: Solution) -> Solution:
+    def checked(solution: Solution) -> Solution:
         if solution.values is None:
-            return solve_whole(whole, options, None if options.should_stop() else NO_SOLUTION)
-        found = lpdsl.verify(smaller.checkable, Solution("feasible", smaller.point(solution.values)), options)
+            return Solution("unknown")
+        return lpdsl.verify(whole, Solution("feasible", smaller.point(solution.values)), options)
+
+    def restore(solution: Solution) -> Solution:
+        found = checked(solution)
+        if found.objective is None and (cautious := smaller.cautious()) is not None:
+            solution = lpdsl.solve_problem(cautious, dataclasses.replace(options, memory=None))
+            found = checked(solution)
         if found.objective is None:
-            return solve_whole(whole, options, INACCURATE)
+            note = NO_SOLUTION if solution.values is None else INACCURATE
+            return solve_whole(whole, options, None if options.should_stop() else note)
         answer = Solution("feasible", found.values, iterations=solution.iterations, notes=solution.notes)
         tried = [prices] if solution.duals is None else [smaller.row_duals(solution.duals), prices]
-        proofs = [proof for duals in tried if (proof := proof_from(whole, duals))]
-        if proofs:
-            best = max(proofs, key=lambda proof: sense_of(whole) * proof.bound)
-            answer.bound = best.bound
-            allowed = max(options.gap, NOISE) * abs(found.objective - whole.objective.offset)
-            if sense_of(whole) * (found.objective - best.bound) <= allowed:
-                answer.status, answer.duals, answer.reduced_costs = "optimal", best.duals, best.reduced_costs
+        sense, allowed = sense_of(whole), options.gap * abs(found.objective - whole.objective.offset)
+        for proof in filter(None, (proof_from(whole, duals) for duals in tried)):
+            if answer.bound is None or sense * proof.bound > sense * answer.bound:
+                answer.bound = proof.bound
+            if sense * (found.objective - proof.bound) <= allowed:
+                answer.status, answer.duals, answer.reduced_costs = (
+                    "optimal",
+                    proof.duals,
+                    proof.reduced_costs,
+                )
+                break
         return answer
 
     return Reduction(smaller.problem, restore, exact=False)

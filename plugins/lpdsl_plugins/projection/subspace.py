@@ -20,6 +20,8 @@ from lpdsl_plugins.projection.problems import (
 #: Each row is scaled so that its terms add up to about this. What is not noise is then 1e-6 or more, which
 #: HiGHS takes as it is, and its tolerance of 1e-7 lies well inside the verifier's.
 _ROW_SIZE = 1e3
+#: Directions are as long as the optima vary, so a y beyond this is rare, and magnifies their errors.
+_FAR = 20.0
 
 
 class Subspace:
@@ -37,8 +39,6 @@ class Subspace:
         sizes = np.abs(start)
         sizes[columns] += reach[reach > 0]
         matrix = thinned(whole.matrix, sizes > 0)
-        #: Agrees with `whole` at every point of the subspace, and is cheaper to check.
-        self.checkable = whole.replace(matrix=matrix)
 
         # The bounds of the variables that move become rows, after the model's own.
         rows = np.vstack([product(selected(matrix, columns), directions), directions])
@@ -71,9 +71,19 @@ class Subspace:
             objective_name=goal.name,
         ).replace(name=whole.name)
 
+    def cautious(self) -> Problem:
+        """Rows that bind at every optimum can leave y no interior, and HiGHS then finds no point at all."""
+        problem, room = self.problem, NOISE * _ROW_SIZE
+        return problem.replace(
+            row_lower=problem.row_lower - room,
+            row_upper=problem.row_upper + room,
+            lower=problem.lower.clip(-_FAR),
+            upper=problem.upper.clip(None, _FAR),
+        )
+
     def point(self, values: Floats) -> Floats:
         point, whole, columns = self._start.copy(), self.whole, self._columns
-        moved = point[columns] + self._directions @ values
+        moved = (point[columns] + self._directions @ values).clip(whole.lower[columns], whole.upper[columns])
         noise = NOISE / 10 * np.abs(self._directions).max(axis=1, initial=0)
         for exact in (0.0, whole.lower[columns], whole.upper[columns]):
             moved = np.where(np.abs(moved - exact) <= noise, exact, moved)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
+import math
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,12 @@ from lpdsl_plugins.projection.problems import (
 
 #: A value this close to its rest, beside the largest, is a solver's rounding.
 _UNUSED = 1e-13
+
+
+def stopwatch() -> Callable[[], float]:
+    """Gives the seconds since it was made, less any for which a busy machine kept this process waiting."""
+    wall, busy = time.perf_counter(), time.process_time()
+    return lambda: min(time.perf_counter() - wall, time.process_time() - busy or math.inf)
 
 
 class Example(NamedTuple):
@@ -46,9 +53,9 @@ class Solved:
         for label, compiled in self._problems:
             problem = compiled.whole()
             require_lp(problem)
-            started = time.perf_counter()
+            elapsed = stopwatch()
             solution = solve_whole(problem, self._options)
-            self.seconds = time.perf_counter() - started
+            self.seconds = elapsed()
             if solution.status == "optimal":
                 self._count += 1
                 self._options.report(Progress(note=f"{self._count:,} scenarios"))
@@ -106,9 +113,6 @@ class Training:
 
 def _sharing(problem: Problem, earlier: Sequence[Example]) -> Problem:
     """With the last problem's matrix if that is equal, to save memory."""
-    if not earlier:
-        return problem
-    new, old = problem.matrix, earlier[-1].problem.matrix
-    pairs = ((new.starts, old.starts), (new.columns, old.columns), (new.values, old.values))
-    same = new.width == old.width and all(np.array_equal(*pair) for pair in pairs)
-    return problem.replace(matrix=old) if same else problem
+    if earlier and (last := earlier[-1].problem.matrix).equals(problem.matrix):
+        return problem.replace(matrix=last)
+    return problem
