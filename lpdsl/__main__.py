@@ -1,3 +1,3 @@
-from lpdsl.cli import main
+from lpdsl.cli import run
 
-main(prog_name="lpdsl")
+run()

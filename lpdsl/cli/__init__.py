@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import os
+import sys
+import threading
+
 import click
 
 import lpdsl
@@ -31,3 +35,17 @@ def main() -> None:
 
     To start: lpdsl examples transport && lpdsl solve transport.lpm
     """
+
+
+def run() -> None:
+    """The program. Once the results are out, it does not wait for a solver that ignored a stop."""
+    try:
+        main()
+    except SystemExit as ending:
+        if threading.active_count() > 1:
+            from lpdsl.core.solution import SOLVER_THREAD
+
+            if any(thread.name == SOLVER_THREAD for thread in threading.enumerate()):
+                sys.stdout.flush()
+                os._exit(int(ending.code or 0))
+        raise

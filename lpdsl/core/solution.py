@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 
 Status: TypeAlias = Literal["optimal", "feasible", "approximate", "infeasible", "unbounded", "unknown"]
 
+#: The name of a thread that runs a solver, and that is left to end by itself if it ignores a stop.
+SOLVER_THREAD = "lpdsl-solver"
+
 
 class Progress(NamedTuple):
     objective: float | None = None

@@ -139,7 +139,7 @@ class Matrix:
 
     def __matmul__(self, point: Floats) -> Floats:
         if self.entries >= _SCIPY_ENTRIES:
-            return np.asarray(self.to_scipy() @ point[: self.width])
+            return np.asarray(self.to_scipy(copy=False) @ point[: self.width])
         return self.row_sums(self.values * point.take(self.columns))
 
     def weighted(self, weights: Floats) -> Floats:
@@ -147,11 +147,11 @@ class Matrix:
         entries = self.values * np.asarray(weights).repeat(self.counts)
         return np.bincount(self.columns, entries, self.width).astype(np.float64, copy=False)
 
-    def to_scipy(self) -> csr_array[np.float64, tuple[int, int]]:
-        """A view of the same arrays. Copy it before anything that sorts or changes it in place."""
+    def to_scipy(self, copy: bool = True) -> csr_array[np.float64, tuple[int, int]]:
+        """A copy by default, because even `abs` of a SciPy matrix sorts its arrays in place."""
         from scipy.sparse import csr_array
 
-        return csr_array((self.values, self.columns, self.starts), shape=self.shape)
+        return csr_array((self.values, self.columns, self.starts), shape=self.shape, copy=copy)
 
     def to_dense(self) -> Floats:
         dense = np.zeros(self.shape)

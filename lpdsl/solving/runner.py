@@ -13,7 +13,7 @@ import numpy as np
 
 from lpdsl.core.arrays import Floats
 from lpdsl.core.errors import ModelError, did_you_mean
-from lpdsl.core.solution import Options
+from lpdsl.core.solution import SOLVER_THREAD, Options
 from lpdsl.solving.load import new_highs
 
 Ending = highspy.HighsModelStatus
@@ -145,7 +145,8 @@ def run_watched(
         finally:
             done.set()
 
-    threading.Thread(target=work, name="highs", daemon=True).start()
+    # Not a daemon: Python would end it inside HiGHS at exit, which aborts the process.
+    threading.Thread(target=work, name=SOLVER_THREAD).start()
     try:
         while not done.wait(0.1) and not options.should_stop():
             report()

@@ -17,7 +17,7 @@ from scipy import sparse
 from scipy.linalg import blas, lapack
 
 from lpdsl.core.arrays import Floats, Ints
-from lpdsl.core.solution import Options
+from lpdsl.core.solution import SOLVER_THREAD, Options
 
 #: A NumPy array or a SciPy sparse one.
 Operator: TypeAlias = Any
@@ -110,7 +110,7 @@ def watched(job: Callable[[], T], options: Options, brief: bool) -> T:
         except Exception as failure:
             failures.append(failure)
 
-    thread = threading.Thread(target=work, name="factor", daemon=True)
+    thread = threading.Thread(target=work, name=SOLVER_THREAD)
     thread.start()
     while thread.is_alive():
         thread.join(0.1)
