@@ -40,7 +40,7 @@ def main() -> None:
 def run() -> None:
     """The program. Once the results are out, it does not wait for a solver that ignored a stop."""
     try:
-        main()
+        main(prog_name="lpdsl")
     except SystemExit as ending:
         if threading.active_count() > 1:
             from lpdsl.core.solution import SOLVER_THREAD
