@@ -49,6 +49,8 @@ _ELSEWHERE = {
     "mod": "write `a % b`",
     "pow": "write `a ^ b`",
     "ln": "write `log(e)`",
+    **dict.fromkeys(["mean", "avg", "average"], "write `sum(e for i in S) / len(S)`"),
+    **dict.fromkeys(["prod", "product"], "for positive data, write `exp(sum(log(e) for i in S))`"),
     "read": "`read` can only be the whole value of a set, a table or a param",
 }
 

@@ -66,6 +66,10 @@ class Node:
     def is_call(self, *functions: str) -> bool:
         return self.kind == "call" and self.value in functions
 
+    def calls(self, function: str) -> bool:
+        """Whether the function is called anywhere in the expression."""
+        return self.is_call(function) or any(child.calls(function) for child in self.children)
+
     def __repr__(self) -> str:
         return f"Node({self.kind}, {self.text!r})"
 

@@ -16,6 +16,7 @@ _FOREIGN_SIGNS = {
     "//": "a comment starts with `#`; for whole division write `floor(a / b)`",
     "/*": "a comment starts with `#`",
     ":=": "write `=`",
+    "<=>": "write `(a) == (b)` for two relations that hold together or not at all",
     "=<": "write `<=`",
     "<>": "write `!=`",
     "->": "write `=>` for an implication",

@@ -6,7 +6,7 @@ import math
 import re
 from typing import Any
 
-from lpdsl.core.errors import ModelError
+from lpdsl.core.errors import ModelError, Span
 from lpdsl.core.labels import INTEGER_END
 from lpdsl.syntax.nodes import Attribute, KeyColumn, Node, Statement
 from lpdsl.syntax.tokens import Token
@@ -14,6 +14,7 @@ from lpdsl.syntax.tokens import Token
 Parts = list[Any]
 
 _CONSTANTS = {"true": True, "false": False, "inf": math.inf}
+_DATE = re.compile(r"\d{4}-\d\d-\d\d\b")
 _SIDES = {">=": "lower limit", ">": "lower limit", "<=": "upper limit", "<": "upper limit"}
 
 
@@ -28,6 +29,15 @@ def _unquoted(token: Token) -> str:
 
 
 def _number(token: Token) -> float:
+    if date := _DATE.match(token.span.source.text, token.span.start):
+        span = Span(token.span.source, *date.span())
+        raise ModelError(
+            "a date goes in quotes", span, f'write "{date[0]}", or put spaces round each `-` to subtract'
+        )
+    if token.text[0] == "0" and token.text[1:2].isdigit():
+        # As a number, it would silently differ from the label 007 in a file, or be half of 1,000.
+        hint = f'a code such as "{token.text}" goes in quotes, and a thousand is written `1000` or `1_000`'
+        raise ModelError("a number cannot start with 0", token.span, hint)
     number = float(token.text)
     if math.isinf(number):
         raise ModelError("this number is too large", token.span, "write `inf` for infinity")
@@ -106,7 +116,13 @@ class TreeBuilder:
         for clause in clauses:
             if clause.kind == "binder" and len(clause.children) == 1:
                 hint = "write `name in set`; a condition goes after `if`, and two are joined by `and`"
-                raise ModelError("this binds no name", clause.span, hint)
+                several = "write `i in S, j in S` for two names, or `(i, j) in S` for pairs"
+                raise ModelError(
+                    "this binds no name",
+                    clause.span,
+                    hint,
+                    several if clause.children[0].kind == "name" else None,
+                )
         return _node("generator", [body, *clauses], [body, *clauses])
 
     def binary(self, parts: Parts) -> Node:
