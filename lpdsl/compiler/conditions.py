@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lpdsl.compiler import forms, lookups
-from lpdsl.compiler.data import Data, UnfitError
+from lpdsl.compiler.data import Data, Plain, UnfitError
 from lpdsl.compiler.frame import Frame
 from lpdsl.compiler.symbols import NotLinearError
 from lpdsl.compiler.values import INFINITY, Relation, Value, merged
@@ -116,6 +116,13 @@ def _relation(
 ) -> Relation:
     if not any(isinstance(value, Linear | Relation) for value in values):
         return Relation.of_truths(_compared(ev, operator, nodes, values, frame), frame.size)
+    if operator in ("==", "!=") and all(map(_is_condition, values)):
+        truths = [
+            Relation.of_truths(value.truths(), frame.size) if isinstance(value, Data) else value
+            for value in values
+            if isinstance(value, Data | Relation)
+        ]
+        return forms.equivalence(ev, node, truths, same=operator == "==")
     sides = []
     for side, value in zip(nodes, values, strict=True):
         if not isinstance(value, Data | Linear):
@@ -154,9 +161,26 @@ def _comparison(ev: Evaluator, node: Node, frame: Frame) -> Value:
     return above.unflipped()._replace(also=below.unflipped())
 
 
+def _one_of(ev: Evaluator, node: Node, linear: Linear, frame: Frame) -> Relation:
+    """`e in S` is `any(e == k for k in S)`."""
+    container = node.children[1]
+    sets = ev.sets(container, frame)
+    if sets.index.size and sets.index.width != 1:
+        raise ModelError(f"`{container.text}` holds tuples, but numbers are needed here", container.span)
+    groups, positions = sets.listed(frame.size)
+    members = Plain.of_codes(sets.index.codes(positions)[0] if len(groups) else positions, ev.words)
+    values = ev.read(members.numbers, container, frame.take(groups)).astype(np.float64)
+    return forms.quantified(ev, node, Relation(linear.take(groups), values, values), groups, frame.size, "or")
+
+
 def _membership(ev: Evaluator, node: Node, frame: Frame) -> Value:
     item, container = node.children
-    key = ev.key([item], frame)
+    value = ev(item, frame)
+    if isinstance(value, Linear):
+        return _one_of(ev, node, value, frame)
+    if not isinstance(value, Data | list):
+        raise ev.mismatch(value, "a label", item)
+    key = value if isinstance(value, list) else [value]
     if (
         container.kind == "range"
         and len(container.children) == 2
@@ -201,7 +225,11 @@ def _junction(ev: Evaluator, node: Node, frame: Frame) -> Value:
     relations: list[Relation] = []
     open_premise = False
     for number, child in enumerate(node.children):
-        value = condition(ev, child, reached)
+        guarding = bool(relations) and child.calls("piecewise")
+        if guarding:
+            relations = [forms.as_literal(ev, node, relation) for relation in relations]
+        with forms.guarded(ev, reached, relations if guarding else [], node.kind != "or") as inner:
+            value = condition(ev, child, inner)
         premise = node.kind == "=>" and number == 0
         if isinstance(value, Relation):
             relations.append(value)
@@ -228,7 +256,11 @@ def _choice(ev: Evaluator, node: Node, frame: Frame) -> Value:
     test, *sides = node.children
     chosen = condition(ev, test, frame)
     if isinstance(chosen, Relation):
-        return forms.choice(ev, node, chosen, ev(sides[0], frame), ev(sides[1], frame))
+        chosen, values = forms.as_literal(ev, test, chosen), []
+        for side, truth in zip(sides, (True, False), strict=True):
+            with forms.guarded(ev, frame, [chosen] if side.calls("piecewise") else [], truth) as inner:
+                values.append(ev(side, inner))
+        return forms.choice(ev, node, chosen, *values)
     parts = []
     for side, mask in zip(sides, (chosen, ~chosen), strict=True):
         rows = np.flatnonzero(np.broadcast_to(mask, (frame.size,)))

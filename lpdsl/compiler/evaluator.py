@@ -9,7 +9,7 @@ import numpy as np
 
 from lpdsl.compiler import arithmetic, conditions, functions, lookups, sets
 from lpdsl.compiler.data import Data, Plain, UnfitError, first_of
-from lpdsl.compiler.frame import Frame
+from lpdsl.compiler.frame import Cursor, Frame
 from lpdsl.compiler.symbols import NotLinearError, Piece, Symbol, Variables
 from lpdsl.compiler.values import INFINITY, Relation, Sets, Value, as_linear, described, take
 from lpdsl.core.arrays import Array, Bools, Ints
@@ -45,6 +45,8 @@ class Evaluator:
         self.may_define = True
         #: Set while a formula is reported: variables are then data.
         self.solution: Solution | None = None
+        #: The conditions on variables under which the present expression is reached; see `forms.guarded`.
+        self.guards: list[tuple[Cursor, Linear]] = []
         #: For each `default` in the statement, whether it has found a value.
         self.defaults: dict[Node, bool] = {}
 
@@ -135,7 +137,7 @@ class Evaluator:
     def once_each(self, node: Node, frame: Frame, evaluate: Callable[[Node, Frame], Value]) -> Value:
         """Evaluates once for each distinct value of the names that `node` uses, not once for each row."""
         used = [name for name in frame.scope if name in node.names]
-        if frame.size <= 1 or len(used) == len(frame.scope):
+        if frame.size <= 1 or len(used) == len(frame.scope) or (self.guards and node.calls("piecewise")):
             return evaluate(node, frame)
         if used:
             firsts, inverse = Lookup([frame.codes(p) for name in used for p in frame.scope[name]]).groups()

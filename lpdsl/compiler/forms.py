@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from lpdsl.compiler.data import Data
+from lpdsl.compiler.frame import Frame
 from lpdsl.compiler.symbols import NotLinearError
 from lpdsl.compiler.values import Relation, Value, merged
 from lpdsl.core.arrays import Ints
 from lpdsl.core.errors import ModelError
 from lpdsl.core.index import Index
-from lpdsl.core.linear import ONE, Linear
+from lpdsl.core.linear import ONE, ZERO, Linear
 from lpdsl.syntax.nodes import Node
 
 if TYPE_CHECKING:
@@ -49,6 +51,35 @@ def literal(ev: Evaluator, node: Node, relation: Relation) -> Linear:
     return define(ev, node, relation.body.size, "Indicator", relation.body, relation.lower, relation.upper)
 
 
+def as_literal(ev: Evaluator, node: Node, relation: Relation) -> Relation:
+    return Relation.of_literal(literal(ev, node, relation))
+
+
+@contextmanager
+def guarded(ev: Evaluator, frame: Frame, conditions: Sequence[Relation], truth: bool) -> Iterator[Frame]:
+    """The frame for an expression that matters only where all these literals have this truth.
+
+    `piecewise` keeps its argument within the breakpoints, and must do so only there.
+    """
+    if not conditions:
+        yield frame
+        return
+    frame, marker = frame.marked()
+    before = ev.guards
+    misses = [(-condition.body).plus(ONE) if truth else condition.body for condition in conditions]
+    ev.guards = [*before, *((marker, miss) for miss in misses)]
+    try:
+        yield frame
+    finally:
+        ev.guards = before
+
+
+def failed_guards(ev: Evaluator, frame: Frame) -> Linear:
+    """For each row, how many of the conditions that lead to it fail."""
+    misses = (miss.take(frame.positions(marker)) for marker, miss in ev.guards if frame.has(marker))
+    return sum(misses, Linear(frame.size))
+
+
 def negation(ev: Evaluator, node: Node, relation: Relation) -> Relation:
     if relation.literal or relation.also is not None:
         return junction(ev, node, [relation], "not")
@@ -63,6 +94,13 @@ def junction(ev: Evaluator, node: Node, relations: Sequence[Relation], word: str
 
 def quantified(ev: Evaluator, node: Node, items: Relation, groups: Ints, size: int, word: str) -> Relation:
     return Relation.of_literal(define(ev, node, size, "Junction", literal(ev, node, items), groups, word))
+
+
+def equivalence(ev: Evaluator, node: Node, relations: Sequence[Relation], same: bool) -> Relation:
+    """`(a) == (b)`, or `(a) != (b)`, of two relations."""
+    a, b = (literal(ev, node, relation) for relation in relations)
+    limit = ZERO if same else ONE
+    return Relation(a - b if same else a + b, limit, limit)
 
 
 def extreme(ev: Evaluator, node: Node, items: Linear, groups: Ints, size: int) -> Linear:

@@ -103,6 +103,9 @@ class Frame:
             **{part: self.slots.get(part, ()) + slots for part, slots in other.slots.items()},
         }
 
+    def has(self, cursor: Cursor) -> bool:
+        return cursor in self._cursors
+
     def positions(self, cursor: Cursor) -> Ints:
         if cursor not in self._positions:
             if cursor is self._own:

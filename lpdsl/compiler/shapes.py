@@ -47,7 +47,8 @@ def piecewise(ev: Evaluator, node: Node, frame: Frame) -> Value:
     ev.refuse(np.bincount(falls, minlength=frame.size) > 0, "the breakpoints must increase", x_node, frame)
     starts, operand = offsets(counts), ev.operand(argument, frame)
     if isinstance(operand, Linear):
-        return forms.define(ev, node, frame.size, "Piecewise", operand, xs, ys, starts)
+        excuses = forms.failed_guards(ev, frame)
+        return forms.define(ev, node, frame.size, "Piecewise", operand, excuses, xs, ys, starts)
     at = np.broadcast_to(ev.read(operand.numbers, argument, frame), (frame.size,))
     if ev.solution is None:
         outside = holds("<", at, xs[starts[:-1]]) | holds(">", at, xs[starts[1:] - 1])

@@ -94,7 +94,10 @@ class Definition(Protocol):
     def arguments(self) -> Sequence[Linear]: ...
 
     def evaluate(self, point: Floats) -> Floats:
-        """The values that `columns` must take."""
+        """The values that `columns` must take. A relation that is missed within tolerance holds."""
+
+    def evaluate_exactly(self, point: Floats) -> Floats:
+        """Likewise, allowing only for rounding."""
 
     def renumbered(self, columns: Ints) -> Definition:
         """With column `j` moved to `columns[j]`."""

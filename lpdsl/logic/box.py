@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from lpdsl.core.arrays import Bools, Floats
@@ -12,6 +14,8 @@ from lpdsl.core.sparse import Matrix
 
 #: Coefficients that are whole multiples of 1/2, 1/10, ... still make a sum of integers move in steps.
 _DENOMINATORS = (1, 2, 4, 10, 12, 100, 1000, 10_000, 1_000_000)
+#: The second is the least multiple of 1 to 10.
+_MULTIPLES = (1, 2520)
 #: How many coefficients may be compared in the search for rows that limit an expression.
 _COMPARED = 20_000_000
 
@@ -23,6 +27,17 @@ def matrix_of(linear: Linear) -> Matrix:
 def collected(linear: Linear) -> Linear:
     """With each column once in a row, so that `x - x` has no bounds to worry about."""
     return Linear.of_matrix(matrix_of(linear), linear.constant)
+
+
+def _likely_steps(linear: Linear) -> Iterator[Floats]:
+    """Fractions of 1, and then of each row's smallest coefficient, as in `days / 7`."""
+    yield from (np.full(linear.size, 1 / denominator) for denominator in _DENOMINATORS)
+    smallest = np.full(linear.size, np.inf)
+    for part in linear.terms:
+        sizes = np.abs(part.all_coefficients())
+        np.minimum.at(smallest, part.all_rows(), np.where(sizes > 0, sizes, np.inf))
+    smallest[np.isinf(smallest)] = 1
+    yield from (smallest / denominator for denominator in _MULTIPLES)
 
 
 class Box:
@@ -47,13 +62,13 @@ class Box:
     def steps(self, linear: Linear) -> Floats:
         """For each expression, a number of which its terms always sum to a multiple; 0 if there is none."""
         steps = np.zeros(linear.size)
-        for denominator in _DENOMINATORS:
+        for step in _likely_steps(linear):
             misfits = np.zeros(linear.size)
             for part in linear.terms:
-                scaled = part.all_coefficients() * denominator
+                scaled = part.all_coefficients() / step[part.all_rows()]
                 whole = np.abs(scaled - np.rint(scaled)) <= 1e-12 * np.abs(scaled)
                 misfits += np.bincount(part.all_rows(), ~(whole & self.integral[part.columns]), linear.size)
-            steps[(steps == 0) & (misfits == 0)] = 1 / denominator
+            steps = np.where((steps == 0) & (misfits == 0), step, steps)
             if steps.all():
                 break
         return steps
@@ -65,8 +80,8 @@ class Box:
 def most_by_rows(problem: Problem, box: Box, linear: Linear) -> Floats:
     """The greatest value of each sum that some one row allows, which its terms' own bounds cannot show.
 
-    For any row r and any multiple m,  e = m·r + (e - m·r),  so e is at most m·r's limit plus the most that the
-    difference can be. The rows tried are those of similar length that hold the sum's first column.
+    For any row r and any multiple m,  e = m·r + (e - m·r),  so e is at most m·r's limit plus the most that
+    the difference can be. The rows tried are those of similar length that hold the sum's first column.
     """
     own, matrix = matrix_of(linear), problem.matrix
     most = np.full(linear.size, np.inf)

@@ -60,6 +60,9 @@ class Form(ABC):
     @abstractmethod
     def evaluate(self, point: Floats) -> Floats: ...
 
+    def evaluate_exactly(self, point: Floats) -> Floats:
+        return self.evaluate(point)
+
     @abstractmethod
     def text(self, position: int, show: Show) -> str:
         """One column's meaning, as a model would write it."""

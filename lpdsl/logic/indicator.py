@@ -53,16 +53,23 @@ class Indicator(Form):
         return self.arguments[0]
 
     def _holds(self, values: Floats, tolerance: Floats | float = 0.0) -> Bools:
-        slack = tolerance + 1e-9 * np.abs(values)
+        # The relative part is capped, so that 3,000,000,001 is not taken for 3,000,000,000.
+        slack = tolerance + np.minimum(1e-9 * np.abs(values), TOLERANCE) + 1e-15 * np.abs(values)
         return (values + slack >= self.lower) & (values - slack <= self.upper)
 
     def evaluate(self, point: Floats) -> Floats:
+        return self._truths(point, 0.9 * TOLERANCE, 1e-7)
+
+    def evaluate_exactly(self, point: Floats) -> Floats:
+        return self._truths(point, 1e-10, 1e-13)
+
+    def _truths(self, point: Floats, absolute: float, relative: float) -> Floats:
         matrix = matrix_of(self.body)
         sizes = matrix.with_values(np.abs(matrix.values))
-        # A relation of whole values is exact; one that a solver computed gets the verifier's allowance.
+        # A relation of whole values is exact; one that a solver computed gets an allowance.
         computed = np.abs(point[: matrix.width]) * (point[: matrix.width] % 1 != 0)
         scale = np.minimum(sizes @ np.ones(matrix.width), 1)
-        holds = self._holds(matrix @ point, TOLERANCE * scale * 0.9 + 1e-7 * (sizes @ computed))
+        holds = self._holds(matrix @ point, absolute * scale + relative * (sizes @ computed))
         return np.asarray(holds != self.negated, np.float64)
 
     def text(self, position: int, show: Show) -> str:

@@ -5,6 +5,8 @@
 Pressed down, a solver fills the segments in order of its own accord wherever the slope rises, so a convex
 function stays an LP. At each other kink a binary z keeps the order: every segment of the run before it has
 d >= width·z, and every segment of the run after it has d <= width·z.
+
+Under a condition, as in `if on == 1 then piecewise(...) else 0`, e equals its fills only where that holds.
 """
 
 from __future__ import annotations
@@ -15,7 +17,8 @@ from lpdsl.core.arrays import Array, Bools, Floats, Ints, runs
 from lpdsl.core.errors import Span
 from lpdsl.core.linear import Linear
 from lpdsl.logic.box import Box
-from lpdsl.logic.form import TOLERANCE, Form, Limited, Show
+from lpdsl.logic.form import TOLERANCE, Form, Limited, Show, complement
+from lpdsl.logic.indicator import inside
 from lpdsl.logic.rewriting import Rewriting
 
 
@@ -31,20 +34,39 @@ def interpolated(at: Array, xs: Floats, ys: Floats, starts: Ints) -> Floats:
     passed = np.bincount(owners[at[owners] >= xs[points]], minlength=len(at))
     point = starts[:-1] + np.maximum(passed - 1, 0)
     first, last = xs[starts[:-1]], xs[starts[1:] - 1]
-    inside = np.clip(at, first, last)
-    values = ys[point] + (inside - xs[point]) * (ys[point + 1] - ys[point]) / (xs[point + 1] - xs[point])
-    return np.where(np.abs(at - inside) <= TOLERANCE * (1 + np.abs(inside)), values, np.nan)
+    within = np.clip(at, first, last)
+    values = ys[point] + (within - xs[point]) * (ys[point + 1] - ys[point]) / (xs[point + 1] - xs[point])
+    return np.where(np.abs(at - within) <= TOLERANCE * (1 + np.abs(within)), values, np.nan)
 
 
 class Piecewise(Form):
     def __init__(
-        self, columns: Ints, span: Span, argument: Linear, xs: Floats, ys: Floats, starts: Ints
+        self,
+        columns: Ints,
+        span: Span,
+        argument: Linear,
+        excuses: Linear,
+        xs: Floats,
+        ys: Floats,
+        starts: Ints,
     ) -> None:
-        super().__init__(columns, span, [argument])
+        """Where `excuses` is positive the value does not matter, and the argument may lie anywhere."""
+        super().__init__(columns, span, [argument, excuses])
         self.xs, self.ys, self.starts = xs, ys, starts
 
     def evaluate(self, point: Floats) -> Floats:
-        return interpolated(self.arguments[0].at(point), self.xs, self.ys, self.starts)
+        at, excuses = (argument.at(point) for argument in self.arguments)
+        at = np.where(excuses > 0.5, np.clip(at, *self._ends), at)
+        return interpolated(at, self.xs, self.ys, self.starts)
+
+    @property
+    def _ends(self) -> tuple[Floats, Floats]:
+        return self.xs[self.starts[:-1]], self.xs[self.starts[1:] - 1]
+
+    def _excused(self, box: Box) -> Bools:
+        """Where a condition may let the argument leave the breakpoints, and its own bounds do too."""
+        (least, most), (first, last) = box.range(self.arguments[0]), self._ends
+        return (box.range(self.arguments[1])[1] > 0) & ((least < first) | (most > last))
 
     def text(self, position: int, show: Show) -> str:
         own = slice(self.starts[position], self.starts[position + 1])
@@ -60,7 +82,8 @@ class Piecewise(Form):
         )
 
     def implied(self, rewriting: Rewriting) -> list[Limited]:
-        return [Limited(self.arguments[0], self.xs[self.starts[:-1]], self.xs[self.starts[1:] - 1])]
+        rows = np.flatnonzero(~self._excused(rewriting.declared))
+        return [Limited(self.arguments[0].take(rows), *(end[rows] for end in self._ends))]
 
     def write(self, rewriting: Rewriting) -> None:
         argument, down, up = self.arguments[0], rewriting.down[self.columns], rewriting.up[self.columns]
@@ -68,7 +91,7 @@ class Piecewise(Form):
         widths = self.xs[points + 1] - self.xs[points]
         slopes = (self.ys[points + 1] - self.ys[points]) / widths
         fills = Linear.of_columns(rewriting.new_columns(0, widths, len(widths)))
-        first, last = self.xs[self.starts[:-1]], self.xs[self.starts[1:] - 1]
+        first, last = self._ends
         rewriting.define_as(
             self.columns, fills.times(slopes).summed(owners, self.size).plus(self.ys[self.starts[:-1]])
         )
@@ -80,7 +103,12 @@ class Piecewise(Form):
         may_overfill = nested & (least >= first) & ~(up & rises | down & falls)
         may_underfill = nested & (most <= last) & ~(down & rises | up & falls)
         lower, upper = np.where(may_overfill, -np.inf, first), np.where(may_underfill, np.inf, first)
-        rewriting.add_rows(argument - fills.summed(owners, self.size), lower, upper)
+        rest, excused = argument - fills.summed(owners, self.size), self._excused(rewriting.declared)
+        rows = np.flatnonzero(~excused)
+        rewriting.add_rows(rest.take(rows), lower[rows], upper[rows])
+        rows = np.flatnonzero(excused)
+        reached = complement(self.arguments[1].take(rows))
+        inside(rewriting, reached, Limited(rest.take(rows), lower[rows], upper[rows]))
 
         bends = np.diff(slopes)
         bends[np.abs(bends) <= 1e-12 * np.abs(slopes[1:])] = 0

@@ -102,6 +102,11 @@ def verify(problem: Problem, solution: Solution, options: Options) -> Solution:
     else:
         known = None
         values, violation, fault = check_point(problem, solution.values, row_count=row_count, snap=not rough)
+        if problem.definitions and not rough and (fault or not _meets(problem, values, solution, options)):
+            # Tolerance may forgive a near miss, but must not earn a reward: 5e-7 is not 0 in `count(x != 0)`.
+            exact = check_point(problem, solution.values, row_count=row_count, exactly=True)
+            if not exact.fault:
+                values, violation, fault = exact
     if fault and (not rough or fault.kind in ("shape", "value")):
         return _rejected(solution, fault)
 
@@ -130,8 +135,16 @@ def verify(problem: Problem, solution: Solution, options: Options) -> Solution:
     return checked
 
 
-def check_point(problem: Problem, values: Floats, *, row_count: int = 0, snap: bool = True) -> Check:
-    """Checks bounds, integrality, rows and separators, with definitions recomputed.
+def _meets(problem: Problem, values: Floats, solution: Solution, options: Options) -> bool:
+    """Whether the objective at these values is what the solution's own bound says."""
+    allowed = allowed_gap(problem.objective, values, options.gap)
+    return solution.bound is not None and abs(problem.objective.at(values) - solution.bound) <= allowed
+
+
+def check_point(
+    problem: Problem, values: Floats, *, row_count: int = 0, snap: bool = True, exactly: bool = False
+) -> Check:
+    """Checks bounds, integrality, rows and separators, with definitions recomputed (`exactly`, if asked).
 
     A value may lie 1e-6 from a whole number, and 1e-6 outside a bound (relative to the bound, or to the
     point's largest value up to 1). With `snap` it is first moved there, so that nothing can leak through a
@@ -151,7 +164,9 @@ def check_point(problem: Problem, values: Floats, *, row_count: int = 0, snap: b
         nearest, allowed = _nearest(problem, point)
         point = np.where(np.abs(point - nearest) <= allowed, nearest, point) + 0.0
     for definition in problem.definitions:
-        point[definition.columns] = definition.evaluate(point)
+        point[definition.columns] = (
+            definition.evaluate_exactly(point) if exactly else definition.evaluate(point)
+        )
 
     fault = None
     nearest, allowed = _nearest(problem, point)

@@ -61,12 +61,17 @@ def number(rng, depth):
 
 
 def truth(rng, depth):
-    kind = rng.choice(["compare", "compare", "not", "and", "or", "=>", "any", "range", "different"])
+    kind = rng.choice(
+        ["compare", "compare", "not", "and", "or", "=>", "any", "range", "different", "in", "iff"]
+    )
     if depth == 0 or kind == "compare":
         operator = rng.choice(["<=", ">=", "==", "==", "!=", "<", ">"])
         return joined(f"({{}} {operator} {{}})", number(rng, depth and depth - 1), number(rng, 0))
     if kind == "range":
         return joined("({} <= {} <= {})", number(rng, 0), number(rng, depth - 1), number(rng, 0))
+    if kind == "in":
+        members = rng.choice([("{-1, 2, 3}", "(-1, 2, 3)"), ("0..2", "range(3)")])
+        return joined(rng.choice(["({} in {})", "({} not in {})"]), number(rng, depth - 1), members)
     if kind == "different":
         return joined("alldifferent({}, {}, c)", number(rng, depth - 1), number(rng, 0))
     first, second = truth(rng, depth - 1), truth(rng, depth - 1)
@@ -74,6 +79,8 @@ def truth(rng, depth):
         return joined("(not {})", first)
     if kind == "=>":
         return joined(("({} => {})", "((not {}) or {})"), first, second)
+    if kind == "iff":
+        return joined(rng.choice(["({} == {})", "({} != {})"]), first, second)
     if kind == "any":
         word = rng.choice(["any", "all"])
         return joined((word + "({}, {}, {})", word + "([{}, {}, {}])"), first, second, truth(rng, 0))
@@ -87,6 +94,24 @@ def curve(rng):
     return same(f"piecewise({inner}, [0, 1, 2.5, 3, 4], {heights})")
 
 
+def guarded_curve(rng, reward):
+    """Its argument can leave the breakpoints, which Python takes as infeasible."""
+    heights = [rng.randint(-9, 9) for _ in range(3)]
+    inner, guard = rng.choice(["a", "b + y", "abs(a)", "max(a, b)"]), truth(rng, 1)
+    value, domain = same(f"piecewise({inner}, [1, 1.5, 3], {heights})"), f"(1 <= {inner} <= 3)"
+    limit, reached = joined("({} <= 2)", value), guard[1]
+    kind = rng.choice(["then", "else", "=>", "or", "and"])
+    if kind in ("else", "or"):
+        reached = f"(not {reached})"
+    if kind in ("then", "else"):
+        sides = (value, same("1")) if kind == "then" else (same("1"), value)
+        term = joined(("(if {0} then {1} else {2})", "({1} if {0} else {2})"), guard, *sides)
+    else:
+        python = "((not {}) or {})" if kind == "=>" else f"({{}} {kind} {{}})"
+        term = joined(f"{reward} * count({{}})", joined((f"({{}} {kind} {{}})", python), guard, limit))
+    return term, ("true", f"(not {reached} or {domain})")
+
+
 @pytest.mark.parametrize("seed", range(300))
 def test_nested_formulas(seed):
     rng = random.Random(seed)
@@ -94,6 +119,9 @@ def test_nested_formulas(seed):
     goal = joined("{} + {} + " + weights, number(rng, 3), curve(rng) if seed % 3 == 0 else same("0"))
     rules = [truth(rng, rng.randint(1, 3)) for _ in range(rng.randint(1, 2))]
     sense, best = rng.choice([("minimize", min), ("maximize", max)])
+    if seed % 3 == 1:
+        term, domain = guarded_curve(rng, 3 if best is max else -3)
+        goal, rules = joined("{} + {}", goal, term), [*rules, domain]
     text = DECLARATIONS + f"{sense} goal: {goal[0]}\n"
     text += "".join(f"subject to rule{number}: {rule[0]}\n" for number, rule in enumerate(rules))
 

@@ -156,3 +156,70 @@ def test_a_limit_that_is_a_way_to_write_zero_does_not_slow_a_mip(margin, monkeyp
         """
     )
     assert (result.objective, len(runs)) == (26, 1)
+
+
+@pytest.mark.parametrize(
+    ("model", "optimum"),
+    [
+        ("var w[1..3] >= 1e-7, <= 1e-6 minimize o: count(w[i] != 0 for i in 1..3)", 3),
+        ("var w >= 0, <= 1e-6 minimize o: (if w > 0 then 10 else 0) subject to c: w >= 5e-7", 10),
+        ("var w >= 0, <= 1e-6 maximize o: 0.1 * count(w >= 5e-7) - 1e6 * w", 0),
+        ("var w >= 0, <= 9999999.5 maximize o: (if w >= 1e7 then 1000 else 0) + w / 9999999.5", 1),
+        ("var w >= 1800000000.5, <= 1800100000 minimize o: count(w + 60 > 1800000030)", 1),
+        ("var n >= 0, <= 4e9, integer maximize o: count(n > 3e9) subject to c: n == 3e9", 0),
+        ("var n >= 3e9, <= 3e9 + 100, integer minimize o: n - 3e9 subject to c: n != 3e9", 1),
+        ("var n >= 3e9, <= 3e9 + 1, integer minimize o: n - 3e9 subject to c: n > 3e9", 1),
+    ],
+)
+def test_a_near_miss_is_not_rewarded_in_any_units(model, optimum):
+    result = lpdsl.solve(text=model)
+    assert (result.status, result.objective) == ("optimal", pytest.approx(optimum))
+
+
+@pytest.mark.parametrize(
+    ("rule", "optimum"), [("a / 7 > 1", 8), ("a / 7 + b / 9 > 2", 15), ("sqrt(2) * a > 3", 3)]
+)
+def test_strict_relations_of_integers_take_any_factor(rule, optimum):
+    text = f"var a >= 0, integer var b >= 0, integer minimize o: a + b subject to c: {rule}"
+    assert lpdsl.solve(text=text).objective == pytest.approx(optimum)
+
+
+@pytest.mark.parametrize(
+    "cost",
+    [
+        "minimize o: sum(if on[g, t] == 1 then {curve} else 0 for g in 1..2, t in 1..2)",
+        "minimize o: sum(if p[g, t] > 0 then {curve} else 0 for g in 1..2, t in 1..2)",
+        "minimize o: sum(if on[g, t] == 0 then 0 else sum({curve} for k in {{1}}) for g in 1..2, t in 1..2)",
+        "{paid} subject to c[g in 1..2, t in 1..2]: on[g, t] == 1 => paid[g, t] >= {curve}",
+        "{paid} subject to c[g in 1..2, t in 1..2]: t > 2 or p[g, t] == 0 or paid[g, t] >= {curve}",
+    ],
+)
+def test_a_piecewise_function_limits_its_argument_only_where_it_is_reached(cost):
+    cost = cost.format(
+        curve="piecewise(p[g, t], [20, 50, 100], [200 * g, 400 * g, 900 * g])",
+        paid="var paid[1..2, 1..2] >= 0 minimize o: sum(paid[g, t] for g in 1..2, t in 1..2)",
+    )
+    result = lpdsl.solve(
+        text=f"""
+        param load[1..2] = [10, 120]
+        var on[1..2, 1..2] binary
+        var p[1..2, 1..2] >= 0, <= 500
+        subject to off[g in 1..2, t in 1..2]: on[g, t] == 0 => p[g, t] == 0
+        subject to meet[t in 1..2]: p[1, t] + p[2, t] >= load[t]
+        {cost}
+        """
+    )
+    assert (result.status, result.objective) == ("optimal", pytest.approx(200 + 900 + 400))
+    assert result["p"].to_numpy().ravel() == pytest.approx([20, 100, 0, 20])
+
+
+def test_a_variable_can_be_one_of_a_set_that_differs_by_index():
+    result = lpdsl.solve(
+        text="""
+        set sizes = {(1, 0), (1, 5), (1, 8), (2, 3), (2, 40)}
+        var w[1..2] >= 3.5, <= 50
+        minimize o: w[1] + w[2]
+        subject to stocked[i in 1..2]: w[i] in {k for (i, k) in sizes}
+        """
+    )
+    assert result.objective == pytest.approx(45)

@@ -87,6 +87,8 @@ def test_definitions_are_recomputed():
         def evaluate(self, point):
             return np.abs(point[:1])
 
+        evaluate_exactly = evaluate
+
     problem = lp([0, 1], [[0, 1]], -np.inf, 2).replace(definitions=(Absolute(),))
     assert checked(problem, [-2, 0], "feasible").objective == 2
     assert checked(problem, [-3, 0], "feasible").fault.amount == 1
