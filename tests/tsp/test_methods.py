@@ -122,9 +122,9 @@ def test_tours_too_large_for_a_matrix(method, monkeypatch):
 
 
 def test_many_cities_in_few_places():
-    x = np.random.default_rng(0).integers(0, 5, 20_000)
-    arguments = {"text": "table t use trip = tsp(t)", "data": {"t": {"x": x, "y": 0 * x}}}
-    assert lpdsl.solve(**arguments, method="greedy").objective == 8
+    x, y = np.random.default_rng(0).integers(0, 6, (2, 20_000))
+    arguments = {"text": "table t use trip = tsp(t)", "data": {"t": {"x": x, "y": y}}}
+    assert lpdsl.solve(**arguments, method="local_search(kicks = 100)").objective == 36
 
 
 def test_local_search_comes_within_two_percent(public_data):

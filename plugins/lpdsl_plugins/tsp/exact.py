@@ -27,7 +27,6 @@ _TAILING = 0.05
 _SLICE = 10
 #: A tree of this many nodes has earned the wait for compiled local search.
 _LONG_SEARCH = 200
-_TREE_KICKS = 0
 #: With more cities than this, a time limit is likelier than a proof, so the first tour gets more work.
 _MANY_CITIES = 1_500
 
@@ -43,7 +42,9 @@ class BranchAndCut:
         self, problem: Problem, graph: Relaxation, columns: Array, rows: Array, options: Options
     ) -> None:
         self._graph, self._options = graph, options
-        self._live = LiveSolver(problem, options)
+        # Devex pricing: steepest-edge weights are worked out anew after every change, for a few steps' use.
+        settings = {"simplex_dual_edge_weight_strategy": 1, **options.solver_options}
+        self._live = LiveSolver(problem, dataclasses.replace(options, solver_options=settings))
         self._loop = Loop(self._live)
         self._loop.report = self._report
         (self._pricer,) = problem.pricers
@@ -152,7 +153,7 @@ class BranchAndCut:
         instance = self._graph.instance
         if needs_compiling(instance, 0) or (self._tree.nodes > _LONG_SEARCH and instance.size > 60):
             return 2 * instance.size
-        return _TREE_KICKS if self._tree.nodes else 0
+        return 0
 
     def _price(self) -> bool:
         live = self._live

@@ -97,6 +97,12 @@ def polished(
     size = instance.size
     if size < 3 or options.should_stop():
         return tour
+    if near is None and instance.geometry is not None and not len(instance.fixed):
+        _, firsts, places = np.unique(instance.geometry.points[tour], True, True, axis=0)
+        if 10 * len(firsts) < 9 * size:
+            # Cities in one place would be each other's only neighbours, so one stands for them all.
+            order = polished(instance.among(tour[firsts]), np.argsort(firsts), kicks, options, seed)
+            return tour[np.argsort(np.argsort(order)[places.ravel()], kind="stable")]
     space = _space(instance, neighbours(instance) if near is None else near)
     nodes = tour if instance.symmetric else np.column_stack([tour + size, tour]).ravel()
     counts = np.zeros(4, np.int64)
