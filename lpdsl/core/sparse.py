@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lpdsl.core.arrays import Floats, Ints, offsets, runs, stable_order
+from lpdsl.core.arrays import Bools, Floats, Ints, offsets, runs, stable_order
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -112,6 +112,23 @@ class Matrix:
         entries = runs(firsts, counts)
         return Matrix(offsets(counts), self.columns[entries], self.values[entries], self.width)
 
+    def only(self, wanted: Bools) -> Matrix:
+        """With entries only in the wanted columns, which keep their numbers."""
+        entries = self._in_full_rows(wanted)
+        if entries is None:
+            entries = wanted.take(self.columns).nonzero()[0]
+        return Matrix(
+            entries.searchsorted(self.starts), self.columns[entries], self.values[entries], self.width
+        )
+
+    def _in_full_rows(self, wanted: Bools) -> Ints | None:
+        """Where a dense matrix has a few columns, which needs no search if its rows are in order."""
+        if self.entries != self.height * self.width or np.count_nonzero(wanted) > self.width / 32:
+            return None
+        columns = wanted.nonzero()[0]
+        entries = self.starts[:-1, None] + columns
+        return entries.ravel() if (self.columns[entries] == columns).all() else None
+
     def widened(self, width: int) -> Matrix:
         return Matrix(self.starts, self.columns, self.values, width)
 
@@ -139,6 +156,9 @@ class Matrix:
 
     def __matmul__(self, point: Floats) -> Floats:
         if self.entries >= _SCIPY_ENTRIES:
+            # A vertex of a dense LP uses few of its columns.
+            if point.ndim == 1 and self._in_full_rows(used := point[: self.width] != 0) is not None:
+                return self.only(used) @ point
             return np.asarray(self.to_scipy(copy=False) @ point[: self.width])
         return self.row_sums(self.values * point.take(self.columns))
 
