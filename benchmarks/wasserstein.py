@@ -1,6 +1,6 @@
 """Transport and barycenters beside POT, in one process and from the same points.
 
-Run as `python benchmarks/wasserstein.py [distance] [exact] [sinkhorn] [free] [constrained] [command]`.
+Run as `python benchmarks/wasserstein.py [PART...]`, with the parts named at the end of this file.
 Our times run from model text and arrays to a verified result, certificate included. POT's include the cost
 matrix where it needs one. Both sides get one thread.
 """
@@ -83,6 +83,10 @@ def distance() -> None:
             theirs, expected = timed(partial(their_distance, *given), budget=1)
             assert math.isclose(value, expected, rel_tol=1e-8)
             print_row(name, count, ours, theirs, theirs / ours)
+
+
+def memory() -> None:
+    """This comes first, since a process can reuse unseen what it has freed."""
     if sys.platform == "linux":
         _, *given = next(pairs(5000))
         print_heading(["Extra memory, 5,000 points", "lpdsl (MB)", "ot.emd2 (MB)"])
@@ -194,7 +198,7 @@ def command() -> None:
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (distance, exact, sinkhorn, free, constrained, command)}
+    jobs = {job.__name__: job for job in (memory, distance, exact, sinkhorn, free, constrained, command)}
     our_distance(*next(pairs(400))[1:])  # Loads the compiled loops, as importing POT loaded its own.
     for chosen in sys.argv[1:] or jobs:
         jobs[chosen]()
