@@ -129,6 +129,12 @@ class Matrix:
         entries = self.starts[:-1, None] + columns
         return entries.ravel() if (self.columns[entries] == columns).all() else None
 
+    def between(self, start: int, stop: int) -> Matrix:
+        """The rows `start:stop`, without copying their entries."""
+        starts = self.starts[start : stop + 1]
+        entries = slice(starts[0], starts[-1])
+        return Matrix(starts - starts[0], self.columns[entries], self.values[entries], self.width)
+
     def widened(self, width: int) -> Matrix:
         return Matrix(self.starts, self.columns, self.values, width)
 

@@ -209,8 +209,8 @@ def _constraint(
     problem: Problem, solution: Solution, point: Floats, constraint: Declaration, extras: Extras
 ) -> Section:
     rows = constraint.slice
-    matrix = problem.matrix.take(np.arange(rows.start, rows.stop))
-    terms = matrix.values * point[matrix.columns]
+    matrix = problem.matrix.between(rows.start, rows.stop)
+    terms = matrix.values * point.take(matrix.columns)
     activity = matrix.row_sums(terms)
     slack = np.minimum(problem.row_upper[rows] - activity, activity - problem.row_lower[rows])
     # What a solution oversteps by is reported once, as its violation, unless it is only approximate.
