@@ -91,6 +91,11 @@ class ScenarioResult(Result):
             raise ModelError(message, None, self.reason)
         return super()._named(name, kinds, noun)
 
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        return super()._repr_html_() if self.error is None else f"<pre>{escape(str(self))}</pre>"
+
     def __repr__(self) -> str:
         return f"{super().__repr__()[:-1]}, scenario={self.scenario!r})"
 
