@@ -197,7 +197,12 @@ def _membership(ev: Evaluator, node: Node, frame: Frame) -> Value:
     if container.kind == "set" and len(key) == 1 and frame.size:
         for literal in container.children:
             _warn_if_absent(ev, literal, key[0], item)
-    return ev.truth_data(lookups.find_in_sets(ev, key, sets, node, frame) >= 0)
+    whole = np.ones(1, bool)[: frame.size]
+    if len(key) == 1 and key[0].kind == "number" and (numbers := key[0].numbers()).dtype.kind == "f":
+        # A fraction is in no set.
+        whole = np.isfinite(numbers) & close(numbers, np.rint(numbers))
+        key = [ev.number_data(np.where(whole, np.rint(numbers), 0))]
+    return ev.truth_data(whole & (lookups.find_in_sets(ev, key, sets, node, frame) >= 0))
 
 
 def condition(ev: Evaluator, node: Node, frame: Frame) -> Bools | Relation:
@@ -217,6 +222,17 @@ def _not(ev: Evaluator, node: Node, frame: Frame) -> Value:
     return forms.negation(ev, node, value) if isinstance(value, Relation) else ev.truth_data(~value)
 
 
+def _settled(relation: Relation) -> tuple[Bools, Bools]:
+    """Where the data alone makes a relation true, and where false, as in `has(cap[i]) and open[i] == 1`."""
+    body, constant = relation.body, np.full(relation.body.size, relation.also is None)
+    for part in body.terms:
+        constant[part.all_rows()] = False
+    if not constant.any():
+        return constant, constant
+    true = holds("<=", relation.lower, body.constants) & holds("<=", body.constants, relation.upper)
+    return constant & true, constant & ~true
+
+
 def _junction(ev: Evaluator, node: Node, frame: Frame) -> Value:
     """`a => b` is `not a or b`. Data settles some rows, and only the others reach the next operand."""
     every = node.kind == "and"
@@ -234,7 +250,10 @@ def _junction(ev: Evaluator, node: Node, frame: Frame) -> Value:
         if isinstance(value, Relation):
             relations.append(value)
             open_premise |= premise
-        elif not (unsettled := value if every or premise else ~value).all():
+            true, false = _settled(value)
+        else:
+            true, false = value, ~value
+        if not (unsettled := ~(false if every or premise else true)).all():
             kept = np.flatnonzero(unsettled)
             rows, reached = rows[kept], reached.take(kept)
             relations = [relation.take(kept) for relation in relations]
@@ -252,23 +271,32 @@ def _junction(ev: Evaluator, node: Node, frame: Frame) -> Value:
     return merged([(rows, relation), settled], frame.size, ev.words)
 
 
+def _open_choice(ev: Evaluator, node: Node, chosen: Relation, frame: Frame) -> Value:
+    test, *sides = node.children
+    chosen, values = forms.as_literal(ev, test, chosen), []
+    for side, truth in zip(sides, (True, False), strict=True):
+        with forms.guarded(ev, frame, [chosen] if side.calls("piecewise") else [], truth) as inner:
+            values.append(ev(side, inner))
+    return forms.choice(ev, node, chosen, *values)
+
+
 def _choice(ev: Evaluator, node: Node, frame: Frame) -> Value:
     test, *sides = node.children
     chosen = condition(ev, test, frame)
-    if isinstance(chosen, Relation):
-        chosen, values = forms.as_literal(ev, test, chosen), []
-        for side, truth in zip(sides, (True, False), strict=True):
-            with forms.guarded(ev, frame, [chosen] if side.calls("piecewise") else [], truth) as inner:
-                values.append(ev(side, inner))
-        return forms.choice(ev, node, chosen, *values)
+    masks = _settled(chosen) if isinstance(chosen, Relation) else (chosen, ~chosen)
     parts = []
-    for side, mask in zip(sides, (chosen, ~chosen), strict=True):
+    if isinstance(chosen, Relation):
+        rows = np.flatnonzero(~masks[0] & ~masks[1])
+        if len(rows) == frame.size:
+            return _open_choice(ev, node, chosen, frame)
+        parts.append((rows, _open_choice(ev, node, chosen.take(rows), frame.take(rows))))
+    for side, mask in zip(sides, masks, strict=True):
         rows = np.flatnonzero(np.broadcast_to(mask, (frame.size,)))
         # A side that no row takes is still read, so that a misspelt name in it is found.
         parts.append((rows, ev(side, frame if len(rows) == frame.size else frame.take(rows))))
     # `a + if c then x else 0 <= 5` must be an error even where `c` always holds.
     conditions = [_is_condition(value) for _, value in parts]
-    if conditions[0] != conditions[1] and any(isinstance(value, Linear | Relation) for _, value in parts):
+    if len(set(conditions)) > 1 and any(isinstance(value, Linear | Relation) for _, value in parts):
         raise UnfitError(0, "one side of this `if` is a number, and the other a relation", _ELSE_HINT)
     if not frame.size:
         return next((value for _, value in parts if not isinstance(value, Data)), parts[0][1])

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 
@@ -223,3 +225,57 @@ def test_a_variable_can_be_one_of_a_set_that_differs_by_index():
         """
     )
     assert result.objective == pytest.approx(45)
+
+
+@pytest.mark.parametrize(
+    ("model", "optimum"),
+    [
+        ("maximize o: total subject to c[i in 1..3]: has(cap[i]) and z[i] == 0 => w[i] <= cap[i]", 12),
+        ("maximize o: total subject to c[i in 1..3]: (not has(cap[i]) or z[i] == 1) or w[i] <= cap[i]", 12),
+        ("maximize o: total + sum(if has(cap[i]) and z[i] == 1 then cap[i] else 1 for i in 1..3)", 19),
+        (
+            "maximize o: total subject to c[i in 1..3]: if i == 2 or z[i] == 1 then true else w[i] <= cap[i]",
+            12,
+        ),
+    ],
+)
+def test_data_within_a_condition_on_variables_guards_what_follows(model, optimum):
+    text = """
+        param cap[1..3] = {1: 2, 3: 4}
+        var w[1..3] >= 0, <= 5
+        var z[1..3] binary
+        let total = sum(w[i] - 2 * z[i] for i in 1..3)
+    """
+    assert lpdsl.solve(text=text + model).objective == pytest.approx(optimum)
+
+
+def test_membership_of_a_variable_is_reported():
+    result = lpdsl.solve(
+        text="var w[i in 1..3] <= i / 2 maximize o: sum(w[i] for i in 1..3) let on[i in 1..3] = w[i] in {1}"
+    )
+    assert result["on"].to_numpy().tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize("epoch", [0, 1_800_000_000])
+def test_a_schedule_is_the_same_from_any_epoch(epoch):
+    hours, ready = (
+        {j: f(j) for j in range(1, 7)}
+        for f in (lambda j: 600 + j * j * 7919 % 997, lambda j: j * 7717 % 2000)
+    )
+
+    def waiting(order):
+        ends = itertools.accumulate(order, lambda end, j: max(end, ready[j]) + hours[j], initial=0)
+        return sum(ends) - sum(ready.values())
+
+    text = """
+        param epoch
+        param hours[1..6]
+        param ready[1..6]
+        var start[j in 1..6] >= epoch + ready[j], <= epoch + 20000
+        minimize o: sum(start[j] + hours[j] - ready[j] - epoch for j in 1..6)
+        subject to apart[i in 1..6, j in i + 1..6]:
+            start[i] + hours[i] <= start[j] or start[j] + hours[j] <= start[i]
+    """
+    result = lpdsl.solve(text=text, data={"epoch": epoch, "hours": hours, "ready": ready})
+    best = min(map(waiting, itertools.permutations(hours)))
+    assert (result.status, result.objective) == ("optimal", pytest.approx(best))
