@@ -60,6 +60,7 @@ if TYPE_CHECKING:
     from lpdsl.plugin.ready import ModelBlock as ModelBlock
     from lpdsl.plugin.registry import register as register
     from lpdsl.reports.layout import printable as printable
+    from lpdsl.reports.as_csv import cell_text as cell_text
     from lpdsl.reports.result import Result as Result
     from lpdsl.solving.branch import Tree as Tree
     from lpdsl.solving.branch import branch_and_bound as branch_and_bound
@@ -100,6 +101,7 @@ _NAMES_BY_MODULE = {
     "plugin.ready": "ModelBlock",
     "plugin.registry": "register",
     "reports.layout": "printable",
+    "reports.as_csv": "cell_text",
     "reports.result": "Result",
     "solving.branch": "Tree branch_and_bound",
     "solving.live": "LiveSolver",

@@ -172,6 +172,8 @@ class Block(ABC):
         """Where logic lacks a bound: the model with bounds that keep every optimum, and perhaps a `start`.
 
         `model` has its blocks written in, but not its logic. This block's formulation is in `columns`.
+        A `start` without NaN must be a solution. Once `options` says to stop, any bounds will do, since
+        nothing is then reported as proved.
         """
         return None
 

@@ -13,6 +13,7 @@ from lpdsl.core.index import Index
 from lpdsl.core.problem import Argument, Call, Declaration, Problem
 from lpdsl.core.solution import Options, Solution
 from lpdsl.core.values import Values
+from lpdsl.logic import Product
 from lpdsl.plugin.answers import Checked, checked, figures
 from lpdsl.plugin.expand import expand
 from lpdsl.plugin.formulation import forms_of, formulated
@@ -115,6 +116,9 @@ def _side_constraints(block: Block, answer: Answer) -> Iterator[tuple[str, int, 
         if name in block.expressions:
             form = forms_of(block, made.problem).get(name)
             if form is None or form.linear is None or form.hessian is not None:
+                continue
+            products = [d.columns for d in made.problem.definitions if isinstance(d, Product)]
+            if any(np.isin(terms.columns, part).any() for part in products for terms in form.linear.terms):
                 continue
         elif all(variable.name != name for variable in made.problem.variables):
             continue  # Only `check` completes it.

@@ -1,0 +1,141 @@
+"""Support vector machines against scikit-learn and SCIP.
+
+    python benchmarks/svm.py [linear] [kernel] [memory] [subgradient] [sparse]
+
+Every time is from arrays in memory to a trained classifier. Ours includes compiling the model, checking the
+answer and proving its gap.
+"""
+
+from __future__ import annotations
+
+import sys
+import time
+import tracemalloc
+import warnings
+from functools import partial
+
+import numpy as np
+from harness import geometric_mean, print_heading, print_row, timed
+from sklearn import datasets
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.svm import SVC, LinearSVC
+
+import lpdsl
+
+#: SCIP is stopped at this many times our own time.
+PATIENCE = 5
+
+
+def generated(count, width=20, informative=10, seed=1):
+    points, labels = datasets.make_classification(
+        count, width, n_informative=informative, flip_y=0.05, random_state=seed
+    )
+    return (points - points.mean(axis=0)) / points.std(axis=0), 2 * labels - 1
+
+
+def ours(points, signs, arguments="", **how):
+    table = {f"f{j}": column for j, column in enumerate(points.T)} | {"label": signs}
+    return lpdsl.solve(text=f"table t  use m = svm(t{arguments})", data={"t": table}, **how)
+
+
+def loss(points, signs, fitted):
+    w, b = fitted.coef_[0], fitted.intercept_[0]
+    return w @ w / 2 + np.maximum(1 - signs * (points @ w + b), 0).sum()
+
+
+def linear():
+    print_heading(["Linear", "Peer", "Peer's s", "lpdsl's s", "Ratio", "Peer's excess loss"])
+    cases = [(count, SVC(kernel="linear")) for count in (5000, 20_000)]
+    for count, peer in [*cases, (100_000, LinearSVC(loss="hinge"))]:
+        points, signs = generated(count)
+        seconds, result = timed(partial(ours, points, signs), 5)
+        with warnings.catch_warnings(action="ignore"):
+            theirs, fitted = timed(partial(peer.fit, points, signs))
+        excess = loss(points, signs, fitted) / result.objective - 1
+        assert result.status == "optimal" and -1e-9 < excess < 0.01
+        print_row(f"{count:,} × 20", type(peer).__name__, theirs, seconds, theirs / seconds, excess)
+
+
+def kernel():
+    print_heading(["RBF, 5,000 samples", "C", "SVC's gap", "SVC's s", "lpdsl's s at that gap", "Ratio"])
+    moons, labels = datasets.make_moons(5000, noise=0.3, random_state=1)
+    cases = {"2 features": (moons, 2 * labels - 1), "20 features": generated(5000)}
+    cases["100 features"], ratios = generated(5000, 100, 20), []
+    for name, (points, signs) in cases.items():
+        for cost, tolerance in ((1, 1e-3), (1, 1e-5), (10, 1e-3), (100, 1e-3)):
+            theirs, fitted = timed(partial(SVC(C=cost, tol=tolerance).fit, points, signs))
+            beta, gamma = fitted.dual_coef_[0], 1 / points.shape[1] / points.var()
+            scores = rbf_kernel(points, fitted.support_vectors_, gamma) @ beta
+            penalty = beta @ scores[fitted.support_] / 2
+            value = np.abs(beta).sum() - penalty
+            slack = np.maximum(1 - signs * (scores + fitted.intercept_[0]), 0)
+            gap = (penalty + cost * slack.sum()) / value - 1
+            seconds, result = timed(partial(ours, points, signs, f', kernel = "rbf", C = {cost}', gap=gap), 4)
+            assert result.status == "optimal" and abs(result.objective / value - 1) <= gap
+            ratios.append(theirs / seconds)
+            print_row(name, cost, gap, theirs, seconds, ratios[-1])
+    print_row("Geometric mean", "", "", "", "", geometric_mean(ratios))
+
+
+def memory():
+    print_heading(["RBF", "Seconds", "Peak MB", "The whole kernel, MB"])
+    points, signs = generated(50_000)
+    tracemalloc.start()
+    seconds, result = timed(partial(ours, points, signs, ', kernel = "rbf"'), 1)
+    peak = tracemalloc.get_traced_memory()[1] // 10**6
+    tracemalloc.stop()
+    assert result.status == "optimal"
+    print_row("50,000 × 20", seconds, peak, 8 * len(points) ** 2 // 10**6)
+
+
+def subgradient():
+    print_heading(["Linear", "Exact, s", "subgradient, s", "Its excess loss"])
+    points, signs = generated(1_000_000)
+    exact, best = timed(partial(ours, points, signs), 1)
+    seconds, result = timed(partial(ours, points, signs, method="subgradient"), 1)
+    assert best.status == "optimal" and result.objective < 1.01 * best.objective
+    print_row("1,000,000 × 20", exact, seconds, result.objective / best.objective - 1)
+
+
+def by_scip(points, signs, limit, big_m, seconds):
+    import pyscipopt
+
+    model, total = pyscipopt.Model(), pyscipopt.quicksum
+    model.hideOutput()
+    model.setParams({"limits/time": seconds, "limits/gap": 1e-6})
+    w = [model.addVar(lb=-big_m, ub=big_m) for _ in points.T]
+    used, slack = [model.addVar(vtype="B") for _ in w], [model.addVar() for _ in signs]
+    b, squares = model.addVar(lb=None), [model.addVar() for _ in w]
+    for row, sign, miss in zip(points.tolist(), signs.tolist(), slack, strict=True):
+        model.addCons(sign * (total(x * v for x, v in zip(row, w, strict=True)) + b) + miss >= 1)
+    for weight, switch, square in zip(w, used, squares, strict=True):
+        model.addCons(weight <= big_m * switch)
+        model.addCons(weight >= -big_m * switch)
+        model.addCons(weight * weight <= square)
+    model.addCons(total(used) <= limit)
+    model.setObjective(total(squares) / 2 + total(slack))
+    started = time.perf_counter()
+    model.optimize()
+    return time.perf_counter() - started, model.getPrimalbound(), model.getDualbound()
+
+
+def sparse():
+    print_heading(["Breast cancer, 5 of 30 features", "Seconds", "Loss", "Bound", "Times lpdsl's"])
+    points, labels = datasets.load_breast_cancer(return_X_y=True)
+    points, signs = (points - points.mean(axis=0)) / points.std(axis=0), 2 * labels - 1
+    exact, best = timed(partial(ours, points, signs, ", max_features = 5"), 1)
+    assert best.status == "optimal" and abs(best.objective - 44.260105) < 1e-5
+    print_row("lpdsl", exact, f"{best.objective:.6f}", f"{best.bound:.6f}", 1.0)
+    seconds, near = timed(partial(ours, points, signs, ", max_features = 5", method="complementarity"), 2)
+    assert near["stationary"][()] and near.objective < 1.05 * best.objective
+    print_row("complementarity", seconds, f"{near.objective:.6f}", f"{near.bound:.6f}", seconds / exact)
+    # A valid M, and a generous one, since it is taken from the optimum itself.
+    seconds, value, bound = by_scip(points, signs, 5, (2 * best.objective) ** 0.5, PATIENCE * exact)
+    assert bound - 1e-3 <= best.objective <= value + 1e-3
+    print_row("SCIP, big-M", seconds, f"{value:.6f}", f"{bound:.6f}", seconds / exact)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (linear, kernel, memory, subgradient, sparse)}
+    for wanted in sys.argv[1:] or parts:
+        parts[wanted]()

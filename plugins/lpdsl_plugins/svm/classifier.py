@@ -1,0 +1,180 @@
+"""A trained classifier as plain data."""
+
+from __future__ import annotations
+
+import datetime
+import json
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import lpdsl
+from lpdsl import Index, ModelError, Table, Values
+from lpdsl_plugins.svm.arrays import Array, Floats
+from lpdsl_plugins.svm.kernels import MOST_DEGREE, Kernel
+from lpdsl_plugins.svm.samples import read_classes, read_points
+
+_FORMAT, _VERSION = "lpdsl svm classifier", 1
+
+
+class Evaluation(NamedTuple):
+    accuracy: float
+    #: How many samples have each actual and each predicted class.
+    confusion: Values
+
+
+class Classifier(NamedTuple):
+    """Scores `(features - centre) / spread`: by `weights` directly, or by the kernel with `vectors`."""
+
+    label: str
+    classes: list[Any]
+    features: list[str]
+    centre: Floats
+    spread: Floats
+    kernel: Kernel
+    #: A row for each machine: one for two classes, and otherwise one for each class.
+    weights: Floats
+    bias: Floats
+    vectors: Floats | None
+
+    @classmethod
+    def of(cls, result: lpdsl.Result, block: str | None = None) -> Classifier:
+        """The classifier that a solve found. Name the `block` if the model has several."""
+        if result.problem is None:
+            raise ModelError("a pickled result no longer holds its classifier")
+        name, machine = machine_of(result.problem, block)
+        return machine.classifier({part: result[f"{name}.{part}"] for part in machine.variables})  # type: ignore[no-any-return]
+
+    def decide(self, points: Floats) -> Floats:
+        """For rows of `features`, a column of scores for each machine."""
+        points = (points - self.centre) / self.spread
+        if self.vectors is None:
+            return points @ self.weights.T + self.bias
+        return self.kernel.scores(points, self.vectors, self.weights.T) + self.bias
+
+    def scores(self, source: Any) -> Floats:
+        """The same for a table, file or frame, whose columns are matched by name."""
+        return self.decide(read_points(_table(source), self.features))
+
+    def predict(self, source: Any) -> list[Any]:
+        """The class of each row of a table, file or frame."""
+        return [self.classes[at] for at in winners(self.scores(source).T).tolist()]
+
+    def evaluate(self, source: Any) -> Evaluation:
+        """Compares the predictions with the table's own classes."""
+        table = _table(source)
+        if not len(table):
+            raise ModelError(f"{table.name} has no rows")
+        counts = confusion(self, table, winners(self.scores(table).T))
+        return Evaluation(float(np.trace(counts.to_numpy()) / len(table)), counts)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes JSON."""
+        fields = {name: v.tolist() if isinstance(v, np.ndarray) else v for name, v in self._asdict().items()}
+        fields = {"format": _FORMAT, "version": _VERSION, **fields, "kernel": self.kernel._asdict()}
+        lines = (f' "{name}": {json.dumps(value, default=str)}' for name, value in fields.items())
+        with lpdsl.replacing(path) as temporary:
+            temporary.write_text("{\n" + ",\n".join(lines) + "\n}\n", "ascii")
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Classifier:
+        text, hint = lpdsl.read_text(Path(path)), "`lpdsl svm train MODEL --output FILE` writes one"
+        try:
+            fields = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise ModelError(f"{path} is not a saved classifier", None, f"as JSON: {error}", hint) from error
+        if not isinstance(fields, dict) or fields.get("format") != _FORMAT:
+            raise ModelError(f"{path} is not a saved classifier", None, hint)
+        if fields.get("version") != _VERSION:
+            raise ModelError(f"{path} has version {fields.get('version')}, and this lpdsl reads {_VERSION}")
+        try:
+            return _from_fields(fields)
+        except KeyError as error:
+            raise ModelError(f"{path} is damaged: it has no {error}") from error
+        except (TypeError, ValueError, OverflowError) as error:
+            raise ModelError(f"{path} is damaged: {error}") from error
+
+
+def _from_fields(fields: dict[str, Any]) -> Classifier:
+    def array(name: str, *shape: int) -> Floats:
+        values = np.array(fields[name], float)
+        if not np.isfinite(values).all() or (values.shape != shape and (values.size or all(shape))):
+            raise ValueError(f"`{name}` must be {' × '.join(map(str, shape))} finite numbers")
+        return values.reshape(shape)
+
+    def names(name: str, kinds: Any, least: int) -> list[Any]:
+        values = fields[name]
+        listed = isinstance(values, list) and all(isinstance(value, kinds) for value in values)
+        if not listed or len(set(values)) != len(values) or len(values) < least:
+            raise ValueError(f"`{name}` must be a list of distinct names")
+        return list(values)
+
+    classes, features = names("classes", str | int | float, 2), names("features", str, 0)
+    kernel, width = Kernel(*(fields["kernel"][part] for part in Kernel._fields)), len(features)
+    known = kernel.name in ("linear", "rbf", "poly") and type(kernel.degree) is int
+    if not (
+        known
+        and 1 <= kernel.degree <= MOST_DEGREE
+        and 0 < kernel.gamma < np.inf
+        and 0 <= kernel.coef0 < np.inf
+    ):
+        raise ValueError("`kernel` is not one that `svm` has")
+    vectors = None if kernel.name == "linear" else array("vectors", len(fields["vectors"]), width)
+    machines = len(classes) if len(classes) > 2 else 1
+    weights, spread = (
+        array("weights", machines, width if vectors is None else len(vectors)),
+        array("spread", width),
+    )
+    if not (spread > 0).all():
+        raise ValueError("`spread` must be positive")
+    label, centre, bias = str(fields["label"]), array("centre", width), array("bias", machines)
+    return Classifier(label, classes, features, centre, spread, kernel, weights, bias, vectors)
+
+
+def machine_of(problem: lpdsl.Problem, name: str | None) -> tuple[str, Any]:
+    """A model's `svm` block of this name, or its only one."""
+    found = {placed.name: placed.block for placed in problem.blocks if placed.block.kind == "svm"}
+    if not found:
+        raise ModelError("the model has no `svm` block")
+    if name not in found and (name is not None or len(found) > 1):
+        raise ModelError(f"name one of the model's classifiers as the block: {', '.join(found)}")
+    name = name or next(iter(found))
+    return name, found[name]
+
+
+def _table(source: Any) -> Table:
+    return source if isinstance(source, Table) else lpdsl.read_table(source)
+
+
+def winners(scores: Floats) -> Array:
+    """The position of the predicted class, from a row of scores for each machine."""
+    return np.asarray(scores.argmax(axis=0) if len(scores) > 1 else 1 * (scores[0] > 0))
+
+
+def confusion(classifier: Classifier, table: Table, predicted: Array) -> Values:
+    """Counts by actual and predicted class. Classes that training never saw follow the known ones."""
+    given, actual = read_classes(table, classifier.label)
+    known = classifier.classes
+    places = {str(name): at for at, name in enumerate(known)}
+    loosely = {_loosely(name): at for at, name in enumerate(known)}
+    found = [places.get(str(name), loosely.get(_loosely(name))) for name in given]
+    if all(at is None for at in found):
+        ours, theirs = (", ".join(map(str, names[:10])) for names in (known, given))
+        message = (
+            f'no class in the column "{classifier.label}" of {table.name} is one that the classifier knows'
+        )
+        raise ModelError(message, None, f"it knows {ours}", f"the table has {theirs}")
+    names = known + [name for name, at in zip(given, found, strict=True) if at is None]
+    rows = np.array([names.index(name) if at is None else at for name, at in zip(given, found, strict=True)])
+    counts = np.bincount(rows[actual] * len(known) + predicted, minlength=len(names) * len(known))
+    return Values("confusion", Index.of(names, ["actual"]).cross(Index.of(known, ["predicted"])), counts)
+
+
+def _loosely(name: Any) -> str | float:
+    """A class whatever its spelling: "Ill" is "ill", and "+1" is 1."""
+    try:
+        return float(name) if not isinstance(name, bool | datetime.date) else str(name).casefold()
+    except (TypeError, ValueError):
+        return str(name).casefold()

@@ -1,0 +1,1 @@
+"""Cardinality constraints: the method `complementarity`, and valid bounds for the exact route."""

@@ -1,0 +1,109 @@
+"""Valid bounds on counted variables, from which the exact route takes its big-Ms.
+
+No optimum is worse than a known solution. That solution is found for the whole model, side constraints
+included, and the bounds hold for every point that is as good, with or without the counts.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+
+import numpy as np
+
+import lpdsl
+from lpdsl import Options, Problem, Solution
+from lpdsl_plugins.svm.arrays import Array, Floats
+from lpdsl_plugins.svm.sparsity.penalty import search
+from lpdsl_plugins.svm.sparsity.relaxation import Relaxation, with_rows
+
+
+def bounded(model: Problem, columns: Array, options: Options) -> Problem | None:
+    """The model with bounds on these columns, and a start; `None` if its objective does not bound them."""
+    counts, rest = lpdsl.cardinalities(model)
+    if not counts or rest.objective is not model.objective:
+        return None
+    relaxation = Relaxation(counts, rest.replace(later_objectives=()))
+    start = relaxation.solve(relaxation.rest, options)
+    if start.status == "unbounded":
+        return None
+    known = start if start.values is None else search(relaxation, start, 2, options).solution
+    if known.values is None and start.values is not None:
+        known = _any_solution(relaxation, options)
+    lower, upper = model.lower.copy(), model.upper.copy()
+    ends = None if known.values is None else _ranges(relaxation, known, columns, options)
+    if ends is None:
+        if not (known.status == "infeasible" or options.should_stop()):
+            return None
+        # Without a solution any bounds are valid, and after a stop nothing is proved from them.
+        ends = np.array([[-1.0], [1.0]]) + (0 if known.values is None else known.values[columns])
+    room = 1e-6 * np.abs(ends).max(axis=0)
+    lower[columns] = np.maximum(lower[columns], ends[0] - room)
+    upper[columns] = np.minimum(upper[columns], ends[1] + room)
+    return model.replace(lower=lower, upper=upper, start=known.values)
+
+
+def _any_solution(relaxation: Relaxation, options: Options) -> Solution:
+    """A complete search that needs no bounds: an item is either held at zero or counted."""
+    nothing = np.zeros(relaxation.size, bool)
+    waiting, ending = [(nothing, nothing)], Solution("infeasible")
+    while waiting and not options.should_stop():
+        zero, counted = waiting.pop()
+        for count, part in zip(relaxation.counts, relaxation.parts, strict=True):
+            if count.limit is not None and np.count_nonzero(counted[part]) >= count.limit:
+                zero = zero.copy()
+                zero[part] |= ~counted[part]
+        options.report(lpdsl.Progress(note=f"{relaxation.steps:,} steps in search of a first solution"))
+        found = relaxation.finish(zero, options)
+        if found.values is None:
+            ending = ending if found.status == "infeasible" else Solution("unknown")
+            continue
+        misses = relaxation.misses(found.values)
+        undecided = relaxation.excess(misses) & ~counted & ~zero
+        if not relaxation.excess(misses).any():
+            return found
+        if undecided.any():
+            item = np.arange(relaxation.size) == np.argmax(misses * undecided)
+            waiting += [(zero | item, counted), (zero, counted | item)]
+    return Solution("unknown") if waiting else ending
+
+
+def _ranges(relaxation: Relaxation, known: Solution, columns: Array, options: Options) -> Floats | None:
+    """The least and the greatest value of each column among the points that are as good as `known`."""
+    whole, sense = relaxation.rest.whole(), relaxation.sense
+    goal, cutoff = whole.objective, relaxation.value(known)
+    hessian = goal.hessian and goal.hessian.with_values(sense * goal.hessian.values)
+    goal = lpdsl.Objective(sense * goal.cost, sense * goal.offset, False, hessian)
+    convex = whole.replace(objective=goal, integer=np.zeros(whole.column_count, bool))
+    cutoff += 1e-6 * abs(cutoff) + 1e-9
+    if hessian is None:
+        return _by_lps(convex, cutoff, columns, options)
+    squares = hessian.take(columns)
+    if (squares.counts == 1).all() and (squares.columns == columns).all():
+        # Away from the optimum, the objective rises at least as much as each square of its own does.
+        least = relaxation.solve(convex, options)
+        if least.values is None or least.objective is None or least.bound is None:
+            return None
+        rise = math.sqrt(max(cutoff - least.bound, 0)) + math.sqrt(max(least.objective - least.bound, 0))
+        return np.asarray(least.values[columns] + np.outer([-1, 1], rise * np.sqrt(2 / squares.values)))
+    if (convex.lower[columns] < 0).any():
+        return None
+    # f(x) - tilt·Σx >= bound and f(x) <= cutoff limit the sum.
+    cost, tilt = goal.cost.copy(), float(np.abs(goal.cost[columns]).max()) or 1.0
+    cost[columns] -= tilt
+    bound = relaxation.solve(convex.replace(objective=goal._replace(cost=cost)), options).bound
+    return None if bound is None else np.array([[0.0], [(cutoff - bound) / tilt]])
+
+
+def _by_lps(problem: Problem, cutoff: float, columns: Array, options: Options) -> Floats | None:
+    goal = problem.objective
+    row = lpdsl.Rows(lpdsl.Matrix.of(goal.cost), np.array([-np.inf]), np.array([cutoff - goal.offset]))
+    problem = with_rows(problem, "_cutoff", row).replace(objective=lpdsl.Objective(0 * goal.cost))
+    live = lpdsl.LiveSolver(problem, dataclasses.replace(options, report=lambda progress: None))
+    ends = np.zeros((2, len(columns)))
+    for side, number in np.ndindex(ends.shape):
+        live.set_costs((1 - 2 * side) * (np.arange(problem.column_count) == columns[number]))
+        if live.solve() != "optimal":
+            return None
+        ends[side, number] = live.values[columns[number]]
+    return ends

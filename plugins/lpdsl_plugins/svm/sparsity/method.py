@@ -1,0 +1,76 @@
+"""The method `complementarity`, and what it reports."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+import lpdsl
+from lpdsl import Index, Options, Problem, Solution, Values
+from lpdsl_plugins.svm.sparsity.penalty import Path, fewest, search
+from lpdsl_plugins.svm.sparsity.relaxation import Relaxation
+from lpdsl_plugins.svm.sparsity.stationarity import examine, relaxation_of
+
+
+def solve(problem: Problem, options: Options, restarts: int) -> Solution:
+    spliced = lpdsl.expand(problem, whole=True, logic=False)
+    relaxation = relaxation_of(spliced.problem)
+    start = relaxation.solve(relaxation.rest, options)
+    if start.status == "infeasible" or any((count.limit or 0) < 0 for count in relaxation.counts):
+        return Solution("infeasible")
+    path = search(relaxation, start, restarts, options)
+    if relaxation.counts[-1].limit is None and path.solution.values is not None:
+        path = fewest(relaxation, path, options)
+    found, notes = path.solution, []
+    bound = start.bound if relaxation.rest.objective is spliced.problem.objective else None
+    if options.should_stop():
+        notes.append("Interrupted." if options.interrupted.is_set() else "Stopped at the time limit.")
+    if found.status == "unbounded":
+        return Solution("unbounded", iterations=relaxation.steps)
+    if found.values is None:
+        notes = notes or [
+            "The penalty found no choice that meets the constraints; the default method decides."
+        ]
+        return Solution("unknown", bound=bound, iterations=relaxation.steps, notes=tuple(notes))
+    outputs = _outputs(relaxation, path, options)
+    if not outputs["stationary"][()]:
+        notes.append("The point is feasible, but not shown to be W-stationary.")
+    solution = Solution(
+        "feasible", found.values, bound, iterations=relaxation.steps, outputs=outputs, notes=tuple(notes)
+    )
+    return spliced.restore(solution)
+
+
+def _outputs(relaxation: Relaxation, path: Path, options: Options) -> dict[str, Values]:
+    assert path.solution.values is not None
+    verdict, names = examine(relaxation, path.solution.values, options), _names(relaxation)
+    firsts = np.flatnonzero(np.diff(relaxation.items, prepend=-1))
+    steps = Index.range(1, len(path.residuals), "step")
+    parts = {
+        "y": _listed("item", [names[at] for at in firsts.tolist()], 1.0 * path.y),
+        "multiplier": _listed("item", names, verdict.prices),
+        "constraint_multiplier": _listed(
+            "constraint", list(verdict.constraints), list(verdict.constraints.values())
+        ),
+        "bound_multiplier": _listed("variable", list(verdict.bounds), list(verdict.bounds.values())),
+        "residual": (steps, np.array(path.residuals)),
+    }
+    # The prefix keeps `y` apart from a variable of that name.
+    named = {f"complementarity.{name}": part for name, part in parts.items() if part[0].size}
+    named = {"stationary": (Index.scalar(), np.array([verdict.stationary])), **named}
+    return {name: Values(name, *part) for name, part in named.items()}
+
+
+def _listed(heading: str, names: Sequence[str], values: Any) -> tuple[Index, Any]:
+    return Index.of(names, [heading]), np.asarray(values, float)
+
+
+def _names(relaxation: Relaxation) -> list[str]:
+    """Each relation by its variable, where it has one of its own, and otherwise by its number."""
+    matrix, names = relaxation.relations.matrix, {}
+    for row, lone in enumerate(relaxation.lone.tolist()):
+        name = relaxation.rest.column_name(int(matrix.columns[matrix.starts[row]])) if lone else "relation"
+        names[name if lone and name not in names else f"{name} {row + 1}"] = row
+    return list(names)

@@ -1,0 +1,133 @@
+"""A model without its counts, and the problems that hold some of their items at zero."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from itertools import pairwise
+
+import numpy as np
+
+import lpdsl
+from lpdsl import Cardinality, Matrix, Options, Problem, Solution
+from lpdsl_plugins.svm.arrays import Array, Floats
+
+
+def with_rows(problem: Problem, name: str, rows: lpdsl.Rows) -> Problem:
+    """With further rows, and with columns from 0 up where they are wider."""
+    (height, width), old = rows.matrix.shape, problem.column_count
+
+    def widened(objective: lpdsl.Objective) -> lpdsl.Objective:
+        hessian = objective.hessian and Matrix.stack(
+            [objective.hessian, Matrix.empty(width - old, width)], width
+        )
+        return objective._replace(cost=np.pad(objective.cost, (0, width - old)), hessian=hessian)
+
+    def declared(start: int, count: int) -> tuple[lpdsl.Declaration, ...]:
+        return (lpdsl.Declaration(name, lpdsl.Index.range(1, count), start, hidden=True),) if count else ()
+
+    return problem.replace(
+        matrix=Matrix.stack([problem.matrix, rows.matrix], width),
+        row_lower=np.append(problem.row_lower, rows.lower),
+        row_upper=np.append(problem.row_upper, rows.upper),
+        lower=np.pad(problem.lower, (0, width - old)),
+        upper=np.append(problem.upper, np.full(width - old, np.inf)),
+        integer=np.pad(problem.integer, (0, width - old)),
+        objective=widened(problem.objective),
+        later_objectives=tuple(map(widened, problem.later_objectives)),
+        variables=problem.variables + declared(old, width - old),
+        constraints=problem.constraints + declared(problem.row_count, height),
+        start=None,
+    )
+
+
+class Relaxation:
+    """A problem without its counts. Their items are numbered in turn; an item's *miss* is its |x(i)|."""
+
+    def __init__(self, counts: list[Cardinality], rest: Problem) -> None:
+        self.counts, self.rest = counts, rest
+        ends = np.cumsum([0, *(count.items[-1] + 1 for count in counts)]).tolist()
+        self.size, self.parts = ends[-1], [slice(*pair) for pair in pairwise(ends)]
+        self.items = np.concatenate(
+            [np.zeros(0, int), *(c.items + end for c, end in zip(counts, ends, strict=False))]
+        )
+        self.relations = lpdsl.Rows(
+            Matrix.stack([count.relations.matrix for count in counts], rest.column_count),
+            np.concatenate([[], *(count.relations.lower for count in counts)]),
+            np.concatenate([[], *(count.relations.upper for count in counts)]),
+        )
+        self.sense = -1.0 if rest.objective.maximize else 1.0
+        self.steps = 0
+        self.defined = np.zeros(rest.column_count, bool)
+        for definition in rest.definitions:
+            self.defined[definition.columns] = True
+        matrix = self.relations.matrix
+        #: The relations that are bounds of one variable.
+        self.lone = (matrix.counts == 1) & (matrix.row_sums(1.0 * self.defined[matrix.columns]) == 0)
+        #: The columns of the misses in `with_misses`.
+        self.columns = slice(rest.column_count, rest.column_count + self.size)
+        self._tried: dict[bytes, Solution] = {}
+
+    def with_misses(self, zero: Array) -> Problem:
+        """`tightened`, and plain, with a column for each item that is at least its miss."""
+        (matrix, lower, upper), problem = self.relations, self.tightened(zero)
+        ends = np.array([problem.lower, problem.upper])[:, matrix.columns] * matrix.values
+        below = np.flatnonzero((matrix.row_sums(ends.min(axis=0)) < lower) & ~zero[self.items])
+        above = np.flatnonzero((matrix.row_sums(ends.max(axis=0)) > upper) & ~zero[self.items])
+        sides, signs = np.append(below, above), np.repeat([1.0, -1.0], [len(below), len(above)])
+        misses = lpdsl.Linear.of_columns(self.columns.start + self.items[sides])
+        body = (lpdsl.Linear.of_matrix(matrix.take(sides)).times(signs) + misses).matrix(self.columns.stop)
+        rows = lpdsl.Rows(body, np.append(lower[below], -upper[above]), np.full(len(sides), np.inf))
+        problem = with_rows(problem, "_miss", rows)
+        problem.upper[self.columns] = np.where(np.isin(np.arange(self.size), self.items[sides]), np.inf, 0)
+        return problem.whole()
+
+    def misses(self, point: Floats) -> Floats:
+        matrix, lower, upper = self.relations
+        values, misses = matrix @ point, np.zeros(self.size)
+        np.maximum.at(misses, self.items, np.maximum(lower - values, values - upper))
+        return np.where(misses > np.clip(1e-9 * misses.max(initial=0), 1e-12, 1e-7), misses, 0)
+
+    def tightened(self, zero: Array) -> Problem:
+        """With the relations of these items required: as bounds where they can be, which are met exactly."""
+        (matrix, lower, upper), rest, rows = self.relations, self.rest, np.flatnonzero(zero[self.items])
+        single, rows = rows[self.lone[rows]], rows[~self.lone[rows]]
+        columns, weights = matrix.columns[matrix.starts[single]], matrix.values[matrix.starts[single]]
+        ends = np.sort([lower[single] / weights, upper[single] / weights], axis=0) + 0.0
+        least, most = rest.lower.copy(), rest.upper.copy()
+        np.maximum.at(least, columns, ends[0])
+        np.minimum.at(most, columns, ends[1])
+        held = lpdsl.Rows(matrix.take(rows), lower[rows], upper[rows])
+        return with_rows(rest.replace(lower=least, upper=most), "_zero", held)
+
+    def solve(self, problem: Problem, options: Options) -> Solution:
+        self.steps += 1
+        return lpdsl.solve_problem(problem, dataclasses.replace(options, report=lambda progress: None))
+
+    def finish(self, zero: Array, options: Options) -> Solution:
+        """The tightened problem's solution. After a stop, it is given a moment more to find one."""
+        if (key := zero.tobytes()) not in self._tried:
+            limits = Options(1.0, options.gap) if options.should_stop() else options
+            self._tried[key] = self.solve(self.tightened(zero), limits)
+        return self._tried[key]
+
+    def value(self, solution: Solution) -> float:
+        """The objective as if minimising."""
+        if solution.status == "unbounded":
+            return -math.inf
+        return math.inf if solution.objective is None else self.sense * solution.objective
+
+    def excess(self, misses: Floats) -> Array:
+        """The items that fail, in each count that is over its limit."""
+        failing = misses > 0
+        for count, part in zip(self.counts, self.parts, strict=True):
+            failing[part] &= count.limit is not None and np.count_nonzero(failing[part]) > count.limit
+        return failing
+
+    def has_room(self, misses: Floats, before: Floats) -> bool:
+        """Whether a count that was over its limit is now under it."""
+        over = self.excess(before)
+        pairs = zip(self.counts, self.parts, strict=True)
+        return any(
+            over[part].any() and np.count_nonzero(misses[part]) < (count.limit or 0) for count, part in pairs
+        )
