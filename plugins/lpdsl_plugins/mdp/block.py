@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 MAX_HORIZON = 100_000
 #: Steps times choices.
 MAX_VISITS = 50_000_000
+#: Bounds that the rows imply are loosened by this share, so that they never bind.
+_ROOM = 1e-3
 
 
 def build(
@@ -211,6 +213,12 @@ class VisitsForm(Decisions):
             objective_name=self.objective,
         )
 
+    def narrow(self, model: lpdsl.Problem, columns: Ints, options: lpdsl.Options) -> lpdsl.Problem | None:
+        """The balances limit the visits only in their sum, which no single row shows."""
+        visits, upper = columns[: self.choices.size], model.upper.copy()
+        upper[visits] = np.minimum(upper[visits], (1 + _ROOM) * self.criterion.visits_limit())
+        return model.replace(upper=upper)
+
     def variables_of(self, plan: Plan) -> dict[str, lpdsl.Values]:
         return self._named(plan.point, self._columns)
 
@@ -285,6 +293,17 @@ class ValuesForm(Decisions):
             constraints={"bellman": choices} | ({"gain": choices} if self.is_average else {}),
             objective_name=self.objective,
         )
+
+    def narrow(self, model: lpdsl.Problem, columns: Ints, options: lpdsl.Options) -> lpdsl.Problem | None:
+        """No feasible value is worse than the best policy's."""
+        best, values = self.best.values, columns[-self.states.size :]
+        limits = self.shown(best - _ROOM * np.abs(best).max())
+        lower, upper = model.lower.copy(), model.upper.copy()
+        if self.process.sense > 0:
+            lower[values] = np.maximum(lower[values], limits)
+        else:
+            upper[values] = np.minimum(upper[values], limits)
+        return model.replace(lower=lower, upper=upper)
 
     def variables_of(self, plan: Plan) -> dict[str, lpdsl.Values]:
         return self._named(self.shown(plan.prices), self._columns)

@@ -95,6 +95,10 @@ class Criterion(ABC):
     def most_visits(self, plan: Plan) -> Floats:
         """For each layer, a limit on its visits, by which an error in the prices is multiplied."""
 
+    def visits_limit(self) -> float:
+        """No policy's visits in one step, or in all if there are no steps, add up to more than this."""
+        return float(self.start.sum())
+
     def usable(self) -> Bools:
         """The columns that may be positive."""
         return self.allowed

@@ -28,7 +28,10 @@ class Discounted(Criterion):
         return [(ONE, ONE, 1.0, -self.discount)]
 
     def most_visits(self, plan: Plan) -> Floats:
-        return np.array([self.start.sum() / (1 - self.discount)])
+        return np.array([self.visits_limit()])
+
+    def visits_limit(self) -> float:
+        return float(self.start.sum() / (1 - self.discount))
 
     def optimise(self, reward: Floats, options: lpdsl.Options, warm: Plan | None = None) -> Plan:
         process = self.process
@@ -66,13 +69,13 @@ class Discounted(Criterion):
                 self._sweep(reward, values)
             worth = self.moves @ (discount * values)
             worth += reward
-            noise = ROUNDING * (np.abs(values) + np.abs(reward[policy]))
+            noise = ROUNDING * (np.abs(values) + np.abs(reward.take(policy)))
             changed = process.improve(policy, worth, tolerance / 2 + noise)
             if changed:
                 changed = self.accept(policy, before, reward)
                 chain = Chain(self.moves[policy], discount, habit)
-            residual = worth[policy] - values
-            residual[np.abs(residual) <= noise] = 0
+            residual = worth.take(policy) - values
+            residual *= np.abs(residual) > noise
             last, size = size, np.abs(residual).max()
             if size <= tolerance / 2 or (not changed and share == EXACT and size >= last):
                 break

@@ -73,15 +73,16 @@ class Process:
 
     def improve(self, policy: Ints, worth: Floats, margin: Floats | float = 0.0) -> int:
         """Moves each state to its best choice where that gains more than `margin`. Counts those moved."""
-        best = np.maximum.reduceat(worth, self.first[:-1])
-        staying = best <= worth[policy] + margin
-        if staying.all():
-            return 0
-        best[staying] = np.nan
+        best = worth.take(policy) + margin
+        # Soon few choices beat the policy, and only those are compared.
+        better = np.flatnonzero(worth > best.take(self.owner))
+        states, offers = self.owner.take(better), worth.take(better)
+        np.maximum.at(best, states, offers)
         # Of several writes to one state the last stays, so the choices go in backwards.
-        winners = np.flatnonzero(worth == np.repeat(best, self.counts))[::-1]
-        policy[self.owner[winners]] = winners
-        return self.size - int(np.count_nonzero(staying))
+        winners = np.flatnonzero(offers == best.take(states))[::-1]
+        moved = states.take(winners)
+        policy[moved] = better.take(winners)
+        return int(np.count_nonzero(np.diff(moved, prepend=-1)))
 
     def greedy(self, worth: Floats) -> Ints:
         """The first best choice of each state."""

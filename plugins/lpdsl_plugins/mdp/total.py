@@ -62,6 +62,13 @@ class Total(Discounted):
         """No limit holds for every policy, so the plan's own visits weigh a residual that is all but 0."""
         return np.array([plan.point.sum()])
 
+    def visits_limit(self) -> float:
+        """Those of the slowest policy, unless one can go on for ever."""
+        try:
+            return float(self.optimise(np.where(self.allowed, 1.0, -np.inf), lpdsl.Options()).point.sum())
+        except (np.linalg.LinAlgError, lpdsl.ModelError):
+            return np.inf
+
     def usable(self) -> Bools:
         """Visits could circle for ever among states that nothing reaches."""
         process = self.process
