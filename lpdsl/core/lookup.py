@@ -97,7 +97,12 @@ class Lookup:
                 squeeze = _Digit(keys, 0)
                 keys, span = squeeze.of(keys)[0], squeeze.span
             digits = digit.of(column)[0]
-            keys = keys * digit.span + digits if self._steps else digits
+            if self._steps:
+                # The first step leaves the caller's own column, which must not be written to.
+                keys = np.multiply(keys, digit.span, out=keys if len(self._steps) > 1 else None)
+                keys += digits
+            else:
+                keys = digits
             span *= digit.span
             self._steps.append((squeeze, digit))
         self._keys, self._span = keys, span
