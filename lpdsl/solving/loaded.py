@@ -215,10 +215,9 @@ class LoadedModel(LiveModel):
             self._ordinary = scale.is_ordinary(problem)
             style = "none" if self._ordinary else scale.best_style(scale.nearby(problem))
             setup = Setup(style)
-            faint = scale.faint_limits(problem)
-            if faint and scale.has_ordinary_entries(scale.rows_of(problem), problem.lower, problem.upper):
+            if scale.wants_magnifying(problem):
                 # Presolve takes each faint limit for 0, and then finds that their sum is missing.
-                setup = Setup("magnified", presolve=faint == 1)
+                setup = Setup("magnified", presolve=scale.faint_limits(problem) == 1)
             simplex = self._simplex = Simplex(problem, self.options, setup)
         simplex.options = self.options
         return simplex
@@ -237,8 +236,8 @@ class LoadedModel(LiveModel):
         """Whether HiGHS would mishandle the LP: it has no columns, or a limit that nothing meets."""
         if self._held():
             return False
-        sides = (self.lower, -self.upper, self.row_lower, -self.row_upper)
-        return not self.column_count or any(side.max(initial=0) == np.inf for side in sides)
+        sides = np.concatenate([self.lower, -self.upper, self.row_lower, -self.row_upper])
+        return not self.column_count or bool(sides.max() == np.inf)
 
 
 def _differing(old: Sequence[Floats], new: Sequence[Floats]) -> Ints:

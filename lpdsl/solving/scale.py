@@ -104,23 +104,37 @@ def has_ordinary_entries(rows: Rows, lower: Floats, upper: Floats) -> bool:
 
 def is_ordinary(problem: Problem) -> bool:
     """Whether the numbers are of the sizes for which HiGHS's tolerances were chosen."""
-    sides = (problem.lower, -problem.upper, problem.row_lower, -problem.row_upper)
-    if max(side.max(initial=0) for side in sides) > 1e10:
+    sides = np.concatenate([problem.lower, -problem.upper, problem.row_lower, -problem.row_upper])
+    if sides.max(initial=0) > 1e10:
         return False
-    largest = max(np.abs(side).max(initial=0, where=side > -FAR) for side in sides)
+    largest = np.abs(sides[sides > -FAR]).max(initial=0)
     return not 0 < largest < 1e-3 and has_ordinary_entries(rows_of(problem), problem.lower, problem.upper)
 
 
 def faint_limits(problem: Problem) -> int:
     """How many rows ask for an amount that HiGHS's tolerance swallows, as the tails of a histogram do."""
     asked = np.maximum(problem.row_lower, -problem.row_upper)
-    return int(((asked > 1e-15) & (asked < 1e-6)).sum())
+    return int(np.count_nonzero((asked > 1e-15) & (asked < 1e-6)))
 
 
-def magnification(problem: Problem) -> float:
-    """One factor for every limit, as large as leaves the largest with digits to spare."""
-    sides = np.abs(np.concatenate([problem.lower, problem.upper, problem.row_lower, problem.row_upper]))
-    return float(power_of_two(np.clip(1e6 / sides.max(initial=1e-3, where=sides < FAR), 1, None)))
+def wants_magnifying(problem: Problem) -> bool:
+    """Whether faint limits are all that is unusual."""
+    return faint_limits(problem) > 0 and has_ordinary_entries(rows_of(problem), problem.lower, problem.upper)
+
+
+def magnified(problem: Problem, scaling: Scaling) -> Scaling:
+    """With one more factor on every limit, as large as leaves the largest with digits to spare.
+
+    Integer columns keep their units, so their coefficients grow with the limits and count among them.
+    """
+    matrix, whole = problem.matrix, problem.integer
+    sides = [side * scaling.rows for side in (problem.row_lower, problem.row_upper)]
+    sides += [(side / scaling.columns)[~whole] for side in (problem.lower, problem.upper)]
+    if whole.any():
+        sides.append(scaling.of_matrix(matrix).values[whole[matrix.columns]])
+    sizes = np.abs(np.concatenate(sides))
+    factor = float(power_of_two(np.clip(1e6 / sizes.max(initial=1e-3, where=sizes < FAR), 1, None)))
+    return Scaling(scaling.rows * factor, np.where(whole, 1, scaling.columns / factor))
 
 
 def best_style(problem: Problem) -> Style:
@@ -139,8 +153,7 @@ def scaling_for(problem: Problem, style: Style) -> Scaling:
     if style == "none":
         return Scaling(np.ones(problem.row_count), np.ones(problem.column_count))
     if style == "magnified":
-        factor = 1.0 if problem.integer.any() else magnification(problem)
-        return Scaling(np.full(problem.row_count, factor), np.full(problem.column_count, 1 / factor))
+        return magnified(problem, scaling_for(problem, "none"))
     matrix = _significant(problem)
     return _balanced(problem, matrix) if style == "balanced" else _equilibrated(problem, matrix)
 
@@ -203,7 +216,7 @@ def cost_factor(cost: Floats, least: float = 1e-3, most: float = 1e4) -> float:
     largest = float(sizes.max(initial=0))
     if not largest:
         return 1.0
-    smallest = float(sizes.min(initial=largest, where=sizes > 0))
+    smallest = float(sizes.min()) or float(sizes[sizes > 0].min(initial=largest))
     if largest > 1e7 and smallest > 1:
         factor = max(1 / smallest, 1e4 / largest)
     else:

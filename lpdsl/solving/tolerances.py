@@ -79,9 +79,20 @@ def allowed_gap(objective: Objective, point: Floats, gap: float) -> float:
     if objective.hessian is not None:
         costs = np.append(costs, np.abs(objective.hessian.values))
     smallest = float(costs.min(initial=1)) or float(costs[costs > 0].min(initial=1))
-    varying = abs(objective._replace(offset=0.0).at(point))
+    varying = abs((objective._replace(offset=0.0) if objective.offset else objective).at(point))
     noise = 1e-9 * max(terms, varying) + COMPUTED * smallest * unit_of(point) + 1e-15 * abs(objective.offset)
     return gap * varying + noise
+
+
+def could_buy(objective: Objective, point: Floats, worth: float, gap: float) -> bool:
+    """Whether misses within tolerance, if they are worth this much, would show in the objective.
+
+    `allowed_gap` forgives 1e-7 so that an optimum of 0 can be proved. An optimum of 5e-4 needs no such help.
+    """
+    if not worth > 0:
+        return False
+    varying = abs(objective._replace(offset=0.0).at(point))
+    return worth > max(gap, FEASIBILITY) * varying + 1e-5 * allowed_gap(objective, point, 0)
 
 
 def dual_bound(problem: Problem, point: Floats, duals: Floats) -> float | None:
