@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import sys
 import tempfile
-from collections.abc import Iterable
 from pathlib import Path
 
 import highspy
@@ -31,36 +30,42 @@ subject to meet[j in 1..n]: sum(ship[i, j] for i in 1..m) == demand[j]
 """
 
 
-def resolve_packing(problems: Iterable[lpdsl.Problem], highs: highspy.Highs) -> list[float]:
+def resolve_packing(
+    problems: list[lpdsl.Problem], highs: highspy.Highs, by_column: list[lpdsl.Matrix] | None = None
+) -> list[float]:
     """Every coefficient changes, so the model is passed anew, with the last basis."""
-    objectives = []
-    for problem in problems:
-        basis, matrix = highs.getBasis(), problem.matrix
+    objectives, layout = [], 1 if by_column else 2
+    for problem, matrix in zip(problems, by_column or [one.matrix for one in problems], strict=True):
+        basis = highs.getBasis()
         sizes = problem.column_count, problem.row_count, matrix.entries
         limits = problem.lower, problem.upper, problem.row_lower, problem.row_upper
-        rows = matrix.starts, matrix.columns, matrix.values
+        entries = matrix.starts, matrix.columns, matrix.values
         continuous = np.zeros(problem.column_count, np.int32)
-        highs.passModel(*sizes, 2, -1, 0.0, problem.objective.cost, *limits, *rows, continuous)
+        highs.passModel(*sizes, layout, -1, 0.0, problem.objective.cost, *limits, *entries, continuous)
         highs.setBasis(basis)
         highs.run()
         objectives.append(highs.getObjectiveValue())
     return objectives
 
 
-def run_packing(m: int = 200, n: int = 5000, training: int = 60, count: int = 20) -> None:
-    family = packing(m, n)
+def run_packing(base: int, m: int = 200, n: int = 5000, training: int = 60, count: int = 20) -> None:
+    """Both sides start from the same arrays. HiGHS is also timed on its own layout, transposed for free."""
+    family = packing(m, n, base)
     problems = [family(seed) for seed in range(1000, 1000 + count)]
+    by_column = [problem.matrix.transposed() for problem in problems]
     highs = family(0).to_highs()
     highs.run()
     warm, optima = timed(lambda: resolve_packing(problems, highs))
-    print_heading([f"packing {m:,} × {n:,}", "k", "ratio", "ms", "warm HiGHS, ms", "times as fast"])
+    transposed = timed(lambda: resolve_packing(problems, highs, by_column))[0]
+    headings = ["k", "ratio", "ms", "warm HiGHS, ms", "times as fast", "if HiGHS gets columns"]
+    print_heading([f"packing {m:,} × {n:,}, family {base}", *headings])
     pca = learn(family, seeds(0, training), "pca", n // 10)
-    for learned in (pca.first(1), pca.first(10), pca.first(20), pca, learn(family, seeds(0, training))):
-        # Each solve stands alone, and includes forming AP and checking the answer against the whole model.
+    for learned in (pca.first(1), pca.first(pca.k // 2), pca, learn(family, seeds(0, training))):
+        # Each solve stands alone, and includes forming AP, proving a bound and checking the answer.
         seconds, results = timed(lambda p=learned: [lpdsl.solve(one, transform=p) for one in problems])
         ratios = np.array([result.objective for result in results]) / optima
         assert ratios.max() <= 1 + 1e-6 and (learned.learner != "support" or ratios.min() >= 1 - 1e-6)
-        times = 1000 * seconds / count, 1000 * warm / count, warm / seconds
+        times = 1000 * seconds / count, 1000 * warm / count, warm / seconds, transposed / seconds
         print_row(learned.learner, learned.k, f"{ratios.mean():.4f}", *times)
 
 
@@ -107,7 +112,8 @@ def run_transport(m: int, n: int, training: int = 30, count: int = 50) -> None:
 
 def main(chosen: list[str]) -> None:
     if "packing" in chosen:
-        run_packing()
+        for base in range(3):
+            run_packing(base)
     if "transport" in chosen:
         headings = ["transport, 50 scenarios, one core", "support", "learning, s", "lpdsl.sweep, s"]
         print_heading([*headings, "warm highspy loop, s", "times as fast"])

@@ -163,6 +163,16 @@ def test_logic_lazy_rows_and_later_objectives(learner):
     assert result["x"].to_numpy() == pytest.approx([2, 2, 0], abs=1e-6)
 
 
+def test_a_large_dense_lp_in_any_order_of_entries():
+    problem = packing(101, 5000)(0)
+    matrix, learned = problem.matrix, learn(lambda: problem, [{}], "pca", 1)
+    flipped = (part.reshape(matrix.shape)[:, ::-1].ravel() for part in (matrix.columns, matrix.values))
+    for one in (matrix, lpdsl.Matrix(matrix.starts, *flipped, matrix.width)):
+        result = lpdsl.solve(problem.replace(matrix=one), transform=learned)
+        point = result["x"].to_numpy()
+        assert result.status == "optimal" and one @ point == pytest.approx(matrix.to_dense() @ point)
+
+
 def test_a_cost_that_is_not_a_number_is_named():
     family = packing()
     problem, learned = family(0), learn(family, seeds(0, 1))

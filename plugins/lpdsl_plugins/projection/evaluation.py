@@ -58,7 +58,8 @@ def evaluate(
     firsts = ((label, problem.whole().replace(later_objectives=())) for label, problem in compiled)
     solved = Solved(firsts, limits(time_limit, progress))
     known = set(learned.scenarios)
-    cold, warm, fresh = [], [], []
+    cold: list[float] = []
+    warm, fresh = [], []
     for problem, solution in solved:
         assert solution.objective is not None
         warm.append(solved.seconds)

@@ -101,8 +101,9 @@ class Projection:
             rows = locate(self.constraints, problem.constraints, strict=False)
             prices = np.zeros(problem.row_count)
             prices[rows[rows >= 0]] = self.prices[rows >= 0]
-            memory.clear()
-            memory.update(key=key, columns=columns, prices=prices)
+            if memory.get("width") != problem.column_count or not np.array_equal(memory["columns"], columns):
+                memory.clear()
+            memory.update(key=key, width=problem.column_count, columns=columns, prices=prices)
         return memory
 
     def __str__(self) -> str:

@@ -37,7 +37,7 @@ def require_lp(problem: Problem) -> None:
 
 def rest_of(problem: Problem) -> Floats:
     """Where a variable lies when it is not used: at 0, or at the bound nearest to 0."""
-    rest = np.clip(0.0, problem.lower, problem.upper)
+    rest: Floats = np.clip(0.0, problem.lower, problem.upper)
     rest[np.isinf(rest)] = 0
     return rest
 
@@ -65,29 +65,11 @@ def fingerprint(problem: Problem) -> int:
     return halves[0] << 21 ^ halves[1]
 
 
-def thinned(matrix: Matrix, wanted: Bools) -> Matrix:
-    """The matrix with entries only in the wanted columns, which keep their numbers."""
-    entries = _in_full_rows(matrix, wanted)
-    if entries is None:
-        entries = np.flatnonzero(wanted.take(matrix.columns))
-    starts = np.searchsorted(entries, matrix.starts)
-    return Matrix(starts, matrix.columns[entries], matrix.values[entries], matrix.width)
-
-
-def _in_full_rows(matrix: Matrix, wanted: Bools) -> Ints | None:
-    """Where a dense matrix has these columns, which needs no search if its rows are in order."""
-    if matrix.entries != matrix.height * matrix.width:
-        return None
-    columns = np.flatnonzero(wanted)
-    entries = matrix.starts[:-1, None] + columns
-    return entries.ravel() if (matrix.columns[entries] == columns).all() else None
-
-
 def selected(matrix: Matrix, columns: Ints) -> Matrix:
     """The matrix of these columns, in this order."""
     slots = np.full(matrix.width, -1, np.int32)
     slots[columns] = np.arange(len(columns))
-    return thinned(matrix, slots >= 0).renumbered(slots, len(columns))
+    return matrix.only(slots >= 0).renumbered(slots, len(columns))
 
 
 def absolute(matrix: Matrix) -> Matrix:

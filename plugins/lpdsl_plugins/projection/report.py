@@ -111,8 +111,8 @@ class Evaluation(NamedTuple):
         table += [self._cells(f"{row.k:,}", row) for row in self.rows]
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         legend = (
-            "The ratio is to the true optimum, and 0 where the projected LP has no solution. With "
-            f'{CONFIDENCE:.0%} confidence, its future mean is "at least" that figure. "pseudo-dim" bounds how '
+            "The ratio is to the optimum, and 0 where the projected LP has no solution. With "
+            f'{CONFIDENCE:.0%} confidence, its future mean is "at least" that. "pseudo-dim" bounds how '
             "far quality in training can mislead, up to a constant; from 1 on, it is vacuous."
         )
         counts = f"learned from {self.learned_from:,} scenarios and evaluated on {self.scenarios:,}"

@@ -14,7 +14,6 @@ from lpdsl_plugins.projection.problems import (
     product,
     rest_of,
     selected,
-    thinned,
 )
 
 #: Each row is scaled so that its terms add up to about this. What is not noise is then 1e-6 or more, which
@@ -38,7 +37,7 @@ class Subspace:
         self._directions = directions = directions[reach > 0]
         sizes = np.abs(start)
         sizes[columns] += reach[reach > 0]
-        matrix = thinned(whole.matrix, sizes > 0)
+        matrix = whole.matrix.only(sizes > 0)
 
         # The bounds of the variables that move become rows, after the model's own.
         rows = np.vstack([product(selected(matrix, columns), directions), directions])
