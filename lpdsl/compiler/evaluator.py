@@ -11,11 +11,12 @@ from lpdsl.compiler import arithmetic, conditions, functions, lookups, sets
 from lpdsl.compiler.data import Data, Plain, UnfitError, first_of
 from lpdsl.compiler.frame import Cursor, Frame
 from lpdsl.compiler.symbols import NotLinearError, Piece, Symbol, Variables
-from lpdsl.compiler.values import INFINITY, Relation, Sets, Value, as_linear, described, take
+from lpdsl.compiler.values import INFINITY, Relation, Sets, Value, as_linear, described
 from lpdsl.core.arrays import Array, Bools, Ints
 from lpdsl.core.errors import ModelError, ModelWarning, Span
 from lpdsl.core.index import Factor, Index
 from lpdsl.core.labels import Words
+from lpdsl.core.limits import MAX_MEMBERS
 from lpdsl.core.linear import Linear
 from lpdsl.core.lookup import Lookup
 from lpdsl.core.problem import Declaration
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     from lpdsl.core.solution import Solution
 
 T = TypeVar("T")
+#: A `let` that would repeat long sums into more terms than this is reported as a formula.
+_REPEATED_TERMS = 5_000_000
 
 
 class Evaluator:
@@ -145,7 +148,19 @@ class Evaluator:
             firsts, inverse = np.zeros(1, np.int64), np.broadcast_to(np.zeros(1, np.int64), (frame.size,))
         if len(firsts) == frame.size:
             return evaluate(node, frame)
-        return take(evaluate(node, frame.take(firsts)), inverse)
+        return self.take(evaluate(node, frame.take(firsts)), inverse)
+
+    def take(self, value: Value, rows: Ints) -> Value:
+        """The value at these rows, unless that copies a long sum too often, as `x[i] / total` can."""
+        if isinstance(value, Linear) and len(rows) > value.size:
+            terms = value.entries_in(rows)
+            if terms > MAX_MEMBERS or (not self.may_define and terms > max(_REPEATED_TERMS, 100 * len(rows))):
+                raise NotLinearError(
+                    f"this would have {int(terms):,} terms, more than the limit of {MAX_MEMBERS:,}",
+                    None,
+                    "a sum is written out for each member; make it a variable, set equal to the sum once",
+                )
+        return [part.take(rows) for part in value] if isinstance(value, list) else value.take(rows)
 
     def number_data(self, numbers: Array) -> Data:
         return Plain("number", numbers, self.words)

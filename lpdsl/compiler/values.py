@@ -124,12 +124,6 @@ def described(value: Value) -> str:
     return names[type(value)]
 
 
-def take(value: Value, rows: Ints) -> Value:
-    if isinstance(value, Linear) and len(rows) > value.size:
-        check_size(value.entries_in(rows), "this", noun="terms")
-    return [part.take(rows) for part in value] if isinstance(value, list) else value.take(rows)
-
-
 def as_linear(value: Data | Linear, size: int) -> Linear:
     return value if isinstance(value, Linear) else Linear(size, (), value.numbers().astype(np.float64))
 

@@ -9,7 +9,7 @@ import numpy as np
 from lpdsl.compiler import binding
 from lpdsl.compiler.frame import Frame
 from lpdsl.compiler.symbols import LetSymbol, NotLinearError, PortSymbol, VarSymbol
-from lpdsl.compiler.values import Value, take
+from lpdsl.compiler.values import Value
 from lpdsl.core.arrays import Array, Ints
 from lpdsl.core.linear import Linear
 from lpdsl.core.lookup import Lookup
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 def at(ev: Evaluator, symbol: VarSymbol | LetSymbol | PortSymbol, positions: Ints, node: Node) -> Value:
     if isinstance(symbol, LetSymbol):
-        return take(_let_value(ev, symbol, node), positions)
+        return ev.take(_let_value(ev, symbol, node), positions)
     if ev.solution is not None:
         values = _solved(ev.solution, symbol, positions)
         # A solver's 1e-12 must not count as positive in `x > 0`.

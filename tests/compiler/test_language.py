@@ -299,3 +299,33 @@ def test_recompiling_skips_what_the_change_does_not_reach(tmp_path):
     model.compile()
     (tmp_path / "items.csv").unlink()
     assert model.compile({"cap": 5}).upper.tolist() == [5, 5]
+
+
+@pytest.mark.parametrize(
+    ("formula", "last"),
+    [
+        ("x[i] / total", 2 / 30_001),
+        ("x[i] / sum(x[j] for j in S)", 2 / 30_001),
+        ("x[i] - total / len(S)", 14_999.5),
+    ],
+)
+def test_a_share_of_a_total_is_reported_without_copying_the_total(formula, last):
+    result = lpdsl.solve(
+        text=f"""
+        set S = 1..30_000
+        var x[i in S] >= i
+        let total = sum(x[i] for i in S)
+        let part[i in S] = {formula}
+        minimize cost: total
+        """
+    )
+    assert result["part"][30_000] == pytest.approx(last)
+
+
+def test_a_total_within_a_sum_is_reported_and_in_constraints_is_refused_with_a_remedy():
+    text = "set S = 1..30_000 var x[i in S] >= i let total = sum(x[i] for i in S) minimize cost: total\n"
+    result = lpdsl.solve(text=text + "let above = count(x[i] > total / len(S) for i in S)")
+    assert result["above"][()] == 15_000
+    with pytest.raises(lpdsl.ModelError, match="900,000,000 terms") as caught:
+        lpdsl.compile(text=text + "subject to cap[i in S]: x[i] <= 0.05 * total")
+    assert "make it a variable" in caught.value.notes[0]
