@@ -71,8 +71,9 @@ def broken_rows(rows: Rows, point: Floats, computed: Bools | None = None) -> tup
 def allowed_gap(objective: Objective, point: Floats, gap: float) -> float:
     """How far a bound may lie from the objective at an optimal point.
 
-    That is `gap` times the objective without its constant. So that an optimum of 0 can be proved, it adds
-    1e-9 of the objective's terms and 1e-7 of its smallest cost, counted as 1 at most.
+    That is `gap` times the objective without its constant, or a linear one with it if that is smaller. So
+    that an optimum of 0 can be proved, it adds 1e-9 of the objective's terms and 1e-7 of its smallest cost,
+    counted as 1 at most.
     """
     costs = np.abs(objective.cost)
     terms = dot(costs, np.abs(point[: len(costs)]))
@@ -81,6 +82,9 @@ def allowed_gap(objective: Objective, point: Floats, gap: float) -> float:
     smallest = float(costs.min(initial=1)) or float(costs[costs > 0].min(initial=1))
     varying = abs((objective._replace(offset=0.0) if objective.offset else objective).at(point))
     noise = 1e-9 * max(terms, varying) + COMPUTED * smallest * unit_of(point) + 1e-15 * abs(objective.offset)
+    if objective.offset and objective.hessian is None:
+        # The constant may cancel most of the rest, as in `end - start` with both in seconds since 1970.
+        varying = min(varying, abs(objective.at(point)))
     return gap * varying + noise
 
 

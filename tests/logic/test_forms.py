@@ -256,8 +256,9 @@ def test_membership_of_a_variable_is_reported():
     assert result["on"].to_numpy().tolist() == [False, True, False]
 
 
+@pytest.mark.parametrize("method", [None, 'highs(search = "tree")'])
 @pytest.mark.parametrize("epoch", [0, 1_800_000_000])
-def test_a_schedule_is_the_same_from_any_epoch(epoch):
+def test_a_schedule_is_the_same_from_any_epoch(epoch, method):
     hours, ready = (
         {j: f(j) for j in range(1, 7)}
         for f in (lambda j: 600 + j * j * 7919 % 997, lambda j: j * 7717 % 2000)
@@ -276,6 +277,6 @@ def test_a_schedule_is_the_same_from_any_epoch(epoch):
         subject to apart[i in 1..6, j in i + 1..6]:
             start[i] + hours[i] <= start[j] or start[j] + hours[j] <= start[i]
     """
-    result = lpdsl.solve(text=text, data={"epoch": epoch, "hours": hours, "ready": ready})
+    result = lpdsl.solve(text=text, data={"epoch": epoch, "hours": hours, "ready": ready}, method=method)
     best = min(map(waiting, itertools.permutations(hours)))
     assert (result.status, result.objective) == ("optimal", pytest.approx(best))
