@@ -24,7 +24,7 @@ def find_conflict(problem: Problem, options: Options) -> Conflict:
     """A conflict in an infeasible problem. If time runs out it is still one, but may not be irreducible."""
     problem, refusal = without_objective(problem), None
     try:
-        problem = with_blocks(problem)
+        problem = with_blocks(problem, budget(options, search=False))
     except ModelError as error:
         # The model's own rows may conflict whatever its blocks say.
         problem, refusal = problem.replace(separators=(), pricers=()), error.message

@@ -39,20 +39,28 @@ def without_objective(problem: Problem) -> Problem:
     return problem.replace(objective=zero, later_objectives=(), expressions=(), start=None)
 
 
-def with_blocks(problem: Problem) -> Problem:
+def with_blocks(problem: Problem, narrowing: Options | None = None) -> Problem:
     """The problem with its blocks written out and its logic as the user wrote it.
 
     A big-M is derived from bounds and constraints, and would go on imposing them after a trial had dropped
     or moved them. So each trial has its logic written out afresh, by `attempt`.
+    With `narrowing`, the blocks add the bounds that the logic lacks.
     """
     if problem.separators or problem.pricers:
         raise ModelError("some of the problem's rows or columns are found only while solving")
     if not problem.blocks:
         return problem
+    from lpdsl.plugin.expand import narrowed
     from lpdsl.plugin.splice import Splice
 
+    splice = Splice(problem, whole=True)
+    if narrowing is not None:
+        try:
+            plain(splice.problem)
+        except ModelError:
+            narrowed(splice, narrowing)
     # The blocks stay only to give their ports a name.
-    return Splice(problem, whole=True).problem.replace(blocks=problem.blocks)
+    return splice.problem.replace(blocks=problem.blocks)
 
 
 def plain(problem: Problem) -> Problem:

@@ -22,6 +22,9 @@ from lpdsl.plugin.members import by_name, joined
 from lpdsl.plugin.mentions import objective_weight
 from lpdsl.plugin.splice import Splice
 
+#: Up to this many columns, blocks are written out in full beside the model's integers.
+_MOST_UNPRICED = 250_000
+
 
 def expand(
     problem: Problem, whole: bool, *, pricers: bool = True, logic: bool = True, options: Options | None = None
@@ -58,7 +61,8 @@ class Expansion:
                 "the default method solves it; a transform that adds them must come last",
             )
         self.model = model
-        #: Where blocks added bounds: the solution that they found, and whether they were cut short.
+        #: Whether blocks added bounds; the solution that they found, and whether they were cut short.
+        self.narrowed = False
         self._known: Floats | None = None
         self._hurried = False
         splice = Splice(model, whole, pricers)
@@ -68,10 +72,14 @@ class Expansion:
             # The bounds that logic needs may follow only from rows that were left out or are incomplete.
             partial = splice.open_rows or any(graft.own.separators for graft in splice.grafts)
             splice = Splice(model, True) if partial else splice
-            if _narrowed(splice, options := options or Options()):
+            self.narrowed = narrowed(splice, options := options or Options())
+            if self.narrowed:
                 self._known, self._hurried = splice.problem.start, options.should_stop()
             elif not partial:
                 raise
+            self.problem = _lowered(splice)
+        if logic and _is_better_unpriced(self.problem, splice):
+            splice = Splice(model, whole, pricers=False)
             self.problem = _lowered(splice)
         self.grafts = splice.grafts
 
@@ -137,7 +145,17 @@ def _cut(array: Floats | None, count: int, added: int, keep_added: bool) -> Floa
     return np.concatenate([array[:count], array[added:]]) if keep_added else array[:count]
 
 
-def _narrowed(splice: Splice, options: Options) -> bool:
+def _is_better_unpriced(problem: Problem, splice: Splice) -> bool:
+    """Pricing proves only the relaxation of a MIP. A block with integers of its own has chosen that."""
+    priced = [graft for graft in splice.grafts if graft.formulation.pricer is not None]
+    return (
+        bool(priced and problem.integer.any())
+        and not any(graft.own.integer.any() for graft in priced)
+        and sum(graft.placement.block.whole_size() for graft in priced) <= _MOST_UNPRICED
+    )
+
+
+def narrowed(splice: Splice, options: Options) -> bool:
     """Lets each block add bounds that keep every optimum, and says whether any did."""
     before = splice.problem
     for graft in splice.grafts:

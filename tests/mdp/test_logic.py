@@ -40,3 +40,11 @@ def test_either_of_two_limits_on_values(payoff, sign, relation):
         for text in (" or ".join(limits), *limits)
     )
     assert either == approx(min(each))
+
+
+def test_logic_that_cannot_hold_is_named_in_the_conflict():
+    rows = random_rows(1, 4)
+    total = "sum(m.visits[c] for c in m.choices)"
+    result = solve(rows, "discount = 0.9", f"subject to either: {total} <= 5 or {total} >= 20")
+    assert result.status == "infeasible"
+    assert "either" in result.explain()
