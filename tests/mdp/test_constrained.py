@@ -1,5 +1,8 @@
 """Side constraints: the optimum is the LP's, and the policy gives the visits and values reported."""
 
+import itertools
+
+import numpy as np
 import pytest
 from mdp.processes import evaluate, random_rows, solve
 from pytest import approx
@@ -178,3 +181,28 @@ def test_a_stopped_mix_claims_nothing_that_it_has_not_proved(mixes):
         for limit in (1, 1000)
     ]
     assert statuses == ["unknown", "feasible"]
+
+
+def slippery_grid(side, reward):
+    """Each of four moves slips sideways one time in five. The goal is terminal."""
+    steps, goal, rows = [(-1, 0), (0, 1), (1, 0), (0, -1)], side * (side // 3) + side // 4, {}
+    for state, action in itertools.product(set(range(side * side)) - {goal}, range(4)):
+        for turn, chance in ((0, 0.8), (1, 0.1), (3, 0.1)):
+            row, column = np.clip(np.add(divmod(state, side), steps[(action + turn) % 4]), 0, side - 1)
+            key = state, action, int(row * side + column)
+            rows[key] = rows.get(key, 0) + chance
+    return [(*key, chance, reward(*key[:2])) for key, chance in rows.items()]
+
+
+def test_a_budget_without_a_discount_is_not_met_by_wandering_for_ever(mixes):
+    rows = slippery_grid(30, lambda state, action: -1 - state * 7 % 11 / 11)
+    limit = "subject to c: sum(m.visits[s, 0] for (s, 0) in m.choices) <= 0.1"
+    result = solve(rows, "discount = 1", limit)
+    assert result.status == "optimal"
+    assert mixes[0] is not None
+    assert result.objective == approx(solve(rows, "discount = 1", limit, method="highs").objective)
+
+
+def test_of_policies_that_tie_one_that_ends_in_good_time_is_found():
+    result = solve(slippery_grid(50, lambda state, action: -float(action == 0)), "discount = 1")
+    assert (result.status, result.objective) == ("optimal", approx(0))

@@ -126,3 +126,8 @@ def test_solving_leaves_the_outcomes_beside_their_payoffs(arguments, ends):
     following = process.states.labels(process.outcomes.columns)[0].tolist()
     found = zip(following, process.payoffs.tolist(), strict=True)
     assert set(found) == {(row[2], row[4]) for row in rows}
+
+
+def test_a_slip_of_case_makes_no_terminal_state():
+    with pytest.raises(lpdsl.ModelError, match='"good" differs only in case from the state "Good"'):
+        solve([("Good", "run", "good", 1, 1)], "discount = 0.9")

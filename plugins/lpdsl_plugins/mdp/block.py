@@ -104,7 +104,13 @@ class Decisions(lpdsl.Block):
     @cached_property
     def best(self) -> Plan:
         """The optimum without side constraints."""
-        return self.criterion.optimise(self.criterion.reward, lpdsl.Options())
+        try:
+            return self.criterion.optimise(self.criterion.reward, lpdsl.Options())
+        except np.linalg.LinAlgError:
+            message = "the best policy takes so long to end that its visits cannot be computed"
+            raise lpdsl.ModelError(
+                message, None, "give a discount below 1, or a cost for each step"
+            ) from None
 
     def shown(self, values: Floats) -> Floats:
         """Values in the user's sense, with 0 for each terminal state."""

@@ -98,7 +98,7 @@ class _Mix:
             if status == "optimal":
                 plan, improves = self._improving(plan)
             elif (elastic := self._least_shortfall()) is not None:
-                plan, offered = self._best(self.side.weighted(elastic.duals[:-1]), plan)
+                plan, offered = self._mending(elastic, plan)
                 # No mix can make up more of the shortfall than the best policy does.
                 shortfall = elastic.objective - max(offered + elastic.duals[-1], 0)
                 if shortfall > 1e-6 * max(abs(offered), 1) and not self.options.should_stop():
@@ -111,6 +111,17 @@ class _Mix:
             if not improves:
                 return self._solution(plan) if status == "optimal" else None
         return None
+
+    def _mending(self, elastic: lpdsl.LiveSolver, plan: Plan) -> tuple[Plan, float]:
+        """A policy that makes up the shortfall, or else the one that makes up the most."""
+        worth, own = self.side.weighted(elastic.duals[:-1]), self.sense * self.model.problem.objective.cost
+        # Without a discount, a policy that ignores the objective may wander all but for ever.
+        for share in (1e-1, 1e-3, 1e-5) if self.criterion.has_phantoms and own.any() else ():
+            plan = self._best(worth + share * np.abs(worth).max() / np.abs(own).max() * own, plan)[0]
+            offered = dot(worth[self.model.columns], plan.point)
+            if offered + elastic.duals[-1] >= elastic.objective and not self._has(plan):
+                return plan, offered
+        return self._best(worth, plan)
 
     def _improving(self, plan: Plan) -> tuple[Plan, bool]:
         """A policy that improves the mix, or else the best one at the mix's own duals.

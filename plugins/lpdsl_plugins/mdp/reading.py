@@ -44,6 +44,7 @@ def read_process(table: lpdsl.Table) -> Process:
     if targets.min() < 0:
         ends = following[targets < 0]
         states = indexed(np.concatenate([acting, ends[_numbered(ends)[0]]]))
+        _refuse_misspelt(states, len(acting))
         targets = states.find([following])
 
     outcomes = lpdsl.Matrix(np.append(heads, len(targets)), targets, chances, states.size)
@@ -73,6 +74,19 @@ def _payoff_column(table: lpdsl.Table) -> str:
         )
         raise lpdsl.ModelError(message, None, f"its columns are: {', '.join(table.columns[:20])}")
     return found[0]
+
+
+def _refuse_misspelt(states: lpdsl.Index, acting: int) -> None:
+    """A slip of case in `next` would make a terminal state, and so a wrong answer."""
+    labels = states.labels()[0]
+    ends = {label.casefold(): label for label in labels[acting:].tolist() if isinstance(label, str)}
+    for label in labels[:acting].tolist() if ends else ():
+        if isinstance(label, str) and (end := ends.get(label.casefold())):
+            raise lpdsl.ModelError(
+                f'in `transitions`, the next state "{end}" differs only in case from the state "{label}"',
+                None,
+                "write them alike, or give the terminal state another name",
+            )
 
 
 def _numbered(codes: Ints) -> tuple[Ints, Ints]:

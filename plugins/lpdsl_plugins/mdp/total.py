@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+
 import numpy as np
 
 import lpdsl
@@ -79,13 +81,22 @@ class Total(Discounted):
 
     def check_finite(self) -> None:
         if (self.reward[~self.ending] > 0).any():
-            self.optimise(self.reward, lpdsl.Options())
+            with contextlib.suppress(np.linalg.LinAlgError):
+                self.optimise(self.reward, lpdsl.Options())
 
     def made_safe(self, shares: Floats) -> Floats:
         stuck = np.isinf(self._steps_to(shares, self.ending))
         return np.where(stuck[self.process.owner], self.shares_of(self._way_out), shares)
 
     def optimise(self, reward: Floats, options: lpdsl.Options, warm: Plan | None = None) -> Plan:
+        try:
+            return self._optimum(reward, options, warm)
+        except np.linalg.LinAlgError:
+            # Policies that tie may differ vastly in length. A slight charge for each step finds a brisk one.
+            charge = 1e-7 * (np.abs(reward[np.isfinite(reward)]).max() or 1)
+            return self._optimum(reward, options, self._optimum(reward - charge, options, None))
+
+    def _optimum(self, reward: Floats, options: lpdsl.Options, warm: Plan | None) -> Plan:
         if warm is None:
             # The shortest way out can take exponentially long, and then its values are beyond computing.
             guess = Discounted(self.process, self.weights, PATIENT).guess(reward, options)
@@ -94,7 +105,11 @@ class Total(Discounted):
                 np.zeros(self.process.size),
             )
             warm = Plan(policy, nothing, nothing, nothing, 0)
-        return super().optimise(reward, options, warm)
+        plan = super().optimise(reward, options, warm)
+        # Where waiting is free, a best policy may take so long that its visits are lost in rounding.
+        if not np.abs(self.flow(plan.point) - self.limits).max() <= 1e-7 * self.weights.sum():
+            raise np.linalg.LinAlgError("the policy all but never ends")
+        return plan
 
     def accept(self, policy: Ints, before: Ints, reward: Floats) -> int:
         """An improvement closes a loop only if the loop pays, or by rounding if it pays nothing."""
