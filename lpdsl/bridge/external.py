@@ -20,7 +20,7 @@ from lpdsl.solving.grow import with_rows
 from lpdsl.solving.load import REFUSED, check_numbers, keeping, refuse_coefficient
 from lpdsl.solving.quadratic.certificate import tangent_bound
 from lpdsl.solving.runner import why_stopped
-from lpdsl.solving.tolerances import broken_rows, row_maxima
+from lpdsl.solving.tolerances import broken_rows, could_buy, row_maxima
 from lpdsl.solving.verify import check_point
 
 #: Solvers drop coefficients up to this size, and Pyomo hides their warning.
@@ -70,7 +70,7 @@ class Search(mip.Search):
     def run_solver(
         self, model: Problem, scaling: scale.Scaling, factor: float, floor: float | None, strict: bool
     ) -> mip.Run:
-        gap = 0.98 * self.options.gap if floor is not None else max(0.5, self.options.gap)
+        gap = 0.98 * self.gap if floor is not None else max(0.5, self.options.gap)
         claim = _run(self.driver, model, scaling, factor, gap, strict)
         if claim.ending == "no optimum":
             return mip.Run("infeasible" if _is_infeasible(self.driver, model, scaling) else "unbounded", [])
@@ -89,11 +89,14 @@ def _solve_once(driver: Driver, problem: Problem) -> Solution:
     least = problem.replace(
         objective=Objective(sign * objective.cost, hessian=hessian), lower=lower, upper=upper
     )
-    scaling = scale.scaling_for(least, "none" if scale.is_ordinary(least) else scale.best_style(least))
-    sizes = objective.cost * scaling.columns
-    if hessian is not None:
-        sizes = np.append(sizes, scale.Scaling(scaling.columns, scaling.columns).of_matrix(hessian).values)
-    claim = _run(driver, least, scaling, scale.cost_factor(sizes), 0.98 * driver.options.gap, strict=True)
+    style: scale.Style = "none" if scale.is_ordinary(least) else scale.best_style(least)
+    if hessian is None and scale.wants_magnifying(least):
+        style = "magnified"
+    scaling = scale.scaling_for(least, style)
+    claim = _optimise(driver, least, scaling)
+    if hessian is None and _owes_to_tolerance(least, claim, driver.options.gap):
+        again = _optimise(driver, least, scale.magnified(least, scaling))
+        claim = again if again.ending == "optimal" else claim
     if claim.ending == "no optimum":
         if _is_infeasible(driver, least, scaling):
             return Solution("infeasible")
@@ -117,6 +120,20 @@ def _solve_once(driver: Driver, problem: Problem) -> Solution:
         solution.bound = objective.offset + sign * bound
         solution.status = "optimal" if claim.ending == "optimal" else "feasible"
     return solution
+
+
+def _optimise(driver: Driver, problem: Problem, scaling: scale.Scaling) -> Claim:
+    sizes, hessian = problem.objective.cost * scaling.columns, problem.objective.hessian
+    if hessian is not None:
+        sizes = np.append(sizes, scale.Scaling(scaling.columns, scaling.columns).of_matrix(hessian).values)
+    return _run(driver, problem, scaling, scale.cost_factor(sizes), 0.98 * driver.options.gap, strict=True)
+
+
+def _owes_to_tolerance(problem: Problem, claim: Claim, gap: float) -> bool:
+    if claim.ending != "optimal" or claim.values is None or claim.duals is None:
+        return False
+    point, violation, _ = check_point(problem, claim.values)
+    return could_buy(problem.objective, point, violation * np.abs(claim.duals).sum(), gap)
 
 
 def _any_point(driver: Driver, problem: Problem, scaling: scale.Scaling) -> Claim:

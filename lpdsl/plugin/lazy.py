@@ -11,7 +11,7 @@ from lpdsl.core.oracles import Candidate, Rows, Separator
 from lpdsl.core.problem import Problem
 from lpdsl.core.solution import Reduction, Solution
 from lpdsl.plugin.members import kept, padded
-from lpdsl.solving.tolerances import broken_rows
+from lpdsl.solving.tolerances import broken_rows, could_buy
 
 #: A row is offered when violated by more than the solver itself would allow.
 _TOLERANCE = 1e-7
@@ -108,10 +108,18 @@ class _Pool:
             rows = np.flatnonzero(excess > 0)
             point = point[: problem.column_count]
             computed = ~problem.integer & (point != problem.lower) & (point != problem.upper)
-            rows = rows[broken_rows(self._rows(rows), point, computed)[0]]
+            missed, rows = rows, rows[broken_rows(self._rows(rows), point, computed)[0]]
+            if not len(rows):
+                rows = self._worth_having(missed, excess, point)
         else:
             rows = rows[~self._seen[rows] | (excess[rows] > _CLEARLY)]
         return rows, excess[rows]
+
+    def _worth_having(self, missed: Ints, excess: Floats, point: Floats) -> Ints:
+        """New rows that are missed within tolerance, where the objective is small enough to gain by that."""
+        objective, missed = self._problem.objective, missed[~self._seen[missed]]
+        worth = excess[missed].max(initial=0) * np.abs(objective.cost).max(initial=0)
+        return missed if could_buy(objective, point, worth, 0) else missed[:0]
 
     def _blocking(self, ray: Floats) -> tuple[Ints, Floats]:
         matrix = self._problem.matrix

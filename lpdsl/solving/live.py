@@ -16,7 +16,7 @@ from lpdsl.solving import scale
 from lpdsl.solving.loaded import LoadedModel
 from lpdsl.solving.runner import LIMITS, Ending, why_stopped
 from lpdsl.solving.simplex import Basis, Setup, Simplex
-from lpdsl.solving.tolerances import FEASIBILITY, allowed_gap, dual_bound
+from lpdsl.solving.tolerances import FEASIBILITY, allowed_gap, could_buy, dual_bound
 from lpdsl.solving.verify import Grown, check_point
 
 __all__ = ["Basis", "LiveSolver"]
@@ -238,12 +238,10 @@ class LiveSolver(LoadedModel):
             simplex = self._simplex
             assert simplex is not None
             if status in ("optimal", "feasible"):
-                point, _, fault = check_point(problem, self.values)
+                point, violation, fault = check_point(problem, self.values)
                 if not fault:
-                    bound = dual_bound(problem, point, self.sense * self.duals[self.active])
-                    allowed = allowed_gap(problem.objective, point, min(self.options.gap, FEASIBILITY))
-                    if bound is not None and problem.objective.at(point) - bound <= allowed:
-                        return self._settle("optimal", point)
+                    if self._is_proved(problem, point):
+                        return self._settle("optimal", self._sharpened(problem, point, violation))
                     fallback = point
             elif self._is_credible(status, problem, simplex) and (status == "unbounded" or fallback is None):
                 verdicts.append((status, simplex))
@@ -265,6 +263,44 @@ class LiveSolver(LoadedModel):
             status, self._simplex = verdicts[0]
             return status
         return "unknown" if fallback is None else self._settle("feasible", fallback)
+
+    def _is_proved(self, problem: Problem, point: Floats) -> bool:
+        bound = dual_bound(problem, point, self.sense * self.duals[self.active])
+        allowed = allowed_gap(problem.objective, point, min(self.options.gap, FEASIBILITY))
+        return bound is not None and problem.objective.at(point) - bound <= allowed
+
+    def _doubt(self, problem: Problem, point: Floats, violation: float) -> float:
+        """What HiGHS's tolerances may have been worth: each side's worst miss, at the other side's prices."""
+        prices = self.sense * self.duals[self.active]
+        reduced = problem.objective.cost - problem.matrix.weighted(prices)
+        wrong = max(
+            reduced.max(initial=0, where=point > problem.lower),
+            -reduced.min(initial=0, where=point < problem.upper),
+            prices.max(initial=0, where=np.isinf(problem.row_lower)),
+            -prices.min(initial=0, where=np.isinf(problem.row_upper)),
+        )
+        return float(violation * np.abs(prices).sum() + wrong * np.abs(point).sum())
+
+    def _sharpened(self, problem: Problem, point: Floats, violation: float) -> Floats:
+        """An optimum that owes nothing to tolerances. They matter where it is small beside the rows."""
+        assert self._simplex is not None
+        first, doubt = self._simplex.setup, self._doubt(problem, point, violation)
+        for setup in (first._replace(strict=True), first._replace(strict=False, sharp=True)):
+            if not could_buy(problem.objective, point, doubt, self.options.gap) or self.options.should_stop():
+                break
+            if setup == first or not (basis := self._simplex.get_basis()):
+                continue
+            kept = self._simplex, self.duals
+            self._simplex = Simplex(problem, self.options, setup)
+            self._simplex.set_basis(basis)
+            if self._attempt(math.inf) == "optimal":
+                sharper, violation, fault = check_point(problem, self.values)
+                less = self._doubt(problem, sharper, violation)
+                if not fault and less < doubt and self._is_proved(problem, sharper):
+                    point, doubt = sharper, less
+                    continue
+            (self._simplex, self.duals), self._limited = kept, False
+        return point
 
     def _is_credible(self, status: Status, problem: Problem, simplex: Simplex) -> bool:
         if status == "unbounded":

@@ -9,13 +9,13 @@ import numpy as np
 
 from lpdsl.core.arrays import Floats, Ints
 from lpdsl.core.oracles import Candidate, Columns, Pricer, Prices, Rows, Separator
-from lpdsl.core.problem import Problem
+from lpdsl.core.problem import Objective, Problem
 from lpdsl.core.solution import Options, Progress, Solution, Status
 from lpdsl.core.sparse import Matrix
 from lpdsl.solving.grow import beside
 from lpdsl.solving.live import LiveSolver
 from lpdsl.solving.runner import Ticker, why_stopped
-from lpdsl.solving.tolerances import COMPUTED, FEASIBILITY, broken_rows
+from lpdsl.solving.tolerances import COMPUTED, FEASIBILITY, broken_rows, could_buy
 
 #: How many solves in a row an added row may go unused before it is set aside.
 _PATIENCE = 12
@@ -116,7 +116,11 @@ class Loop:
                     stalled = stall and not integral and len(gains) > 3 and gains[-1] - gains[-4] < stall
                     self._age(duals)
                     if stalled or (idle and not integral) or not self.separate(values, integral=integral):
-                        if checking or not check or self._holds(values, duals):
+                        if not check:
+                            return "optimal"
+                        # Rows that the point misses within tolerance may still move it.
+                        more = self._restore_missed(values, duals) or live.row_count > before[1]
+                        if (checking and not more) or self._holds(values, duals):
                             return "optimal"
                         checking = True
                         last = None
@@ -163,11 +167,7 @@ class Loop:
             numbers, rows = live.aside
             broken = numbers[self._broken(rows, values, ray)]
             if len(broken) and len(broken := broken[~np.isin(broken, live.active)]):
-                live.restore(broken)
-                # A row that keeps coming back stays longer each time, so the loop cannot cycle.
-                self._extend()
-                self._patience[broken] *= 2
-                self._expiry[broken] = self.rounds + self._patience[broken]
+                self._restore(broken)
                 return True
         found = False
         for separator in self.separators:
@@ -176,6 +176,26 @@ class Loop:
                 new = Rows(Matrix.of(new.matrix), live.row_lower[numbers], live.row_upper[numbers])
                 found = found or len(self._broken(new, values, ray)) > 0
         return found
+
+    def _restore(self, rows: Ints) -> None:
+        self.live.restore(rows)
+        # A row that keeps coming back stays longer each time, so the loop cannot cycle.
+        self._extend()
+        self._patience[rows] *= 2
+        self._expiry[rows] = self.rounds + self._patience[rows]
+
+    def _restore_missed(self, values: Floats, duals: Floats) -> bool:
+        """Brings back rows set aside that the point misses at all, if that could show in the objective."""
+        live = self.live
+        if len(live.active) == live.row_count:
+            return False
+        numbers, rows = live.aside
+        misses = broken_rows(rows, values)[1] * ~np.isin(numbers, live.active)
+        worth = float(misses.max(initial=0) * np.abs(duals).sum())
+        if not could_buy(Objective(live.cost), values, worth, live.options.gap):
+            return False
+        self._restore(numbers[misses > 0])
+        return True
 
     def _broken(self, rows: Rows, values: Floats, ray: bool) -> Ints:
         if ray:

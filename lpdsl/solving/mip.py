@@ -63,6 +63,8 @@ class Search:
         self.point: Floats | None = None
         self.value = math.inf
         self.iterations = 0
+        #: The gap to ask of the solver, which sees no constant.
+        self.gap = options.gap
         self.stopped = self.unbounded = False
         #: The least bound of the nodes that are closed.
         self.closed = math.inf
@@ -284,11 +286,19 @@ class Search:
         # No duals check a MIP's bound, so one variable in tiny units is reason enough to scale.
         ordinary = scale.is_ordinary(model) and self.likely.min(initial=1, where=self.likely > 0) >= 1e-5
         scaling = scale.scaling_for(model, "none" if ordinary else scale.best_style(model))
+        if scale.wants_magnifying(model):
+            # Presolve would take each faint limit for 0, and then find that their sum is missing.
+            ordinary, scaling = False, scale.magnified(model, scaling)
         if not ordinary:
             scale.refuse_losses(model, scaling)
         cost = self.cost * scaling.columns
         factor = scale.cost_factor(cost, 1, 1e6)
         run = self.run_solver(model, scaling, factor, floor, strict or not ordinary)
+        if run.status == "optimal" and floor is not None and self._narrows_gap(run):
+            again = self.run_solver(model, scaling, factor, floor, strict or not ordinary)
+            if again.status != "infeasible":
+                points = run.points + again.points
+                run = again._replace(points=points, bound=max(run.bound, again.bound))
         if run.status == "optimal" and floor is not None:
             # HiGHS overlooks gains below 1e-6, which is more than the gap where the objective is below 1.
             sizes = np.abs(cost * factor)
@@ -303,12 +313,21 @@ class Search:
                 )
         return run
 
+    def _narrows_gap(self, run: Run) -> bool:
+        """Where the constant cancels most of the objective, as in `end - start`, the gap is of the rest."""
+        varying = float(self.cost @ run.points[-1])
+        allowed = self.options.gap * abs(self.offset + self.sense * varying)
+        if allowed >= self.gap * abs(varying) or varying - run.bound <= allowed + 1e-13 * abs(varying):
+            return False
+        self.gap = allowed / abs(varying) / 2
+        return True
+
     def run_solver(
         self, model: Problem, scaling: scale.Scaling, factor: float, floor: float | None, strict: bool
     ) -> Run:
         """One run on the scaled model, which sets `stopped` at a limit. Other solvers override it."""
         options = self.options
-        settings: dict[str, Any] = {"mip_abs_gap": 0, "mip_rel_gap": 0.98 * options.gap}
+        settings: dict[str, Any] = {"mip_abs_gap": 0, "mip_rel_gap": 0.98 * self.gap}
         if floor is None:
             settings["mip_rel_gap"] = max(0.5, options.gap)
         if strict:

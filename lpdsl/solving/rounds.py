@@ -41,7 +41,14 @@ def solve_in_rounds(loop: Loop, start: Floats | None = None) -> Solution:
             bound = max(bound, proved if found.bound is None else best.own(found.bound))
         if found.values is None:
             break
-        if not best.offer(found.values) and live.row_count > size[0]:
+        earlier = best.point, best.value
+        taken = best.offer(found.values)
+        if taken and live.row_count > size[0] and not live.integer.all():
+            # It misses new rows within tolerance, and may owe its value to that.
+            best.point, best.value = earlier
+            if not _complete(loop, best, found.values):
+                best.offer(found.values, separated=True)
+        elif not taken and live.row_count > size[0]:
             for point in reversed(seen):
                 best.offer(point)
             _complete(loop, best, found.values)
@@ -56,11 +63,11 @@ def solve_in_rounds(loop: Loop, start: Floats | None = None) -> Solution:
     return best.solution(bound)
 
 
-def _complete(loop: Loop, best: Incumbent, point: Floats) -> None:
+def _complete(loop: Loop, best: Incumbent, point: Floats) -> bool:
     """With the integers fixed, warm LPs find the rows that the other variables need, and maybe a solution."""
     live = loop.live
     if live.integer.all():
-        return
+        return False
     columns = np.flatnonzero(live.integer[: len(point)])
     lower, upper = live.lower[columns], live.upper[columns]
     live.set_bounds(point[columns], point[columns], columns)
@@ -70,3 +77,4 @@ def _complete(loop: Loop, best: Incumbent, point: Floats) -> None:
         live.set_bounds(lower, upper, columns)
     if solved:
         best.offer(live.values)
+    return solved

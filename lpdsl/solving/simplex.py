@@ -41,6 +41,8 @@ class Setup(NamedTuple):
     #: Whether to keep limits beyond `scale.FAR`.
     far: bool = False
     interior: bool = False
+    #: Whether to magnify the limits after scaling, which shrinks the tolerance on rows beside them.
+    sharp: bool = False
 
 
 class Simplex:
@@ -56,6 +58,8 @@ class Simplex:
         self.highs = configured(options, **settings)
         self.scaling = scale.scaling_for(problem if setup.far else scale.nearby(problem), setup.style)
         problem = problem if setup.far else scale.nearby(problem, self.scaling)
+        if setup.sharp:
+            self.scaling = scale.magnified(problem, self.scaling)
         self.factor = self._factor(problem.objective.cost)
         self._loaded(pass_model(self.highs, scale.scaled(problem, self.scaling, self.factor)))
         #: True once a run has been left behind on its thread; nothing here may be used then.
@@ -115,7 +119,7 @@ class Simplex:
         matrix = columns.matrix
         values = matrix.values * self.scaling.rows[matrix.columns]
         units = np.ones(matrix.height)
-        if self.setup.style == "magnified":
+        if self.setup.style == "magnified" or (self.setup.sharp and self.setup.style == "none"):
             units *= self.scaling.columns[0]
         elif self.setup.style != "none":
             units = _into_range(row_maxima(matrix, np.abs(values)))

@@ -16,7 +16,15 @@ from lpdsl.core.oracles import Candidate, Columns, Rows
 from lpdsl.core.problem import Problem
 from lpdsl.core.solution import Options, Solution
 from lpdsl.solving.grow import with_columns
-from lpdsl.solving.tolerances import FEASIBILITY, allowed_gap, broken_rows, dual_bound, unit_of
+from lpdsl.solving.tolerances import (
+    FEASIBILITY,
+    allowed_gap,
+    broken_rows,
+    could_buy,
+    dual_bound,
+    row_maxima,
+    unit_of,
+)
 
 
 class Fault(NamedTuple):
@@ -81,7 +89,7 @@ def verify(problem: Problem, solution: Solution, options: Options) -> Solution:
     - A point that fails `check_point` gives a `Rejected`, unless it only claims to be "approximate".
     - The objective is recomputed. "optimal" becomes "feasible" unless a bound meets it (`allowed_gap`).
     - For a plain LP with duals, the bound is the one that they prove (`dual_bound`). A bound that the point
-      itself beats is discarded.
+      itself beats is discarded. A point that may owe its objective to tolerances is only "feasible".
     - A problem with integers has no duals.
     """
     if solution.status in ("infeasible", "unbounded", "unknown"):
@@ -132,6 +140,10 @@ def verify(problem: Problem, solution: Solution, options: Options) -> Solution:
     if checked.status == "optimal" and (checked.bound is None or abs(objective - checked.bound) > allowed):
         checked.status = "feasible"
         checked.notes = (*checked.notes, "No bound proves that this solution is optimal.")
+    if checked.status == "optimal" and _is_bought(problem, checked, values, options.gap):
+        checked.status = "feasible"
+        note = f"It misses a constraint by {violation:.2g}, which could flatter so small an objective."
+        checked.notes = (*checked.notes, note)
     return checked
 
 
@@ -239,6 +251,29 @@ def _has_row_duals(problem: Problem, solution: Solution) -> bool:
     if solution.duals is None or not problem.is_plain or problem.objective.hessian is not None:
         return False
     return np.shape(solution.duals) == (problem.row_count,)
+
+
+def _is_bought(problem: Problem, solution: Solution, point: Floats, gap: float) -> bool:
+    """Whether a row that is missed within tolerance could be worth more than the gap, at the highest price.
+
+    The row's own dual is no guide: a solver gives 0 for a row that it takes to be met.
+    """
+    if not solution.violation or not _has_row_duals(problem, solution):
+        return False
+    prices = np.abs(np.asarray(solution.duals, np.float64))
+    if not could_buy(problem.objective, point, solution.violation * prices.max(initial=0), gap):
+        return False
+    # Rows in different units have misses and prices that cannot be compared as they are.
+    matrix = problem.matrix
+    misses = broken_rows(Rows(matrix, problem.row_lower, problem.row_upper), point)[1]
+    misses[misses <= 1e-12 * matrix.row_sums(np.abs(matrix.values * point[matrix.columns]))] = 0
+    sizes = row_maxima(matrix, np.abs(matrix.values), 1.0)
+    misses = np.divide(misses, sizes, out=np.zeros(len(sizes)), where=sizes > 0)
+    worth = misses.max(initial=0) * (prices * sizes).max(initial=0)
+    # An optimum of 0 has no size for the gap to be a share of.
+    floor = allowed_gap(problem.objective, point, 0)
+    varying = abs(problem.objective.at(point) - problem.objective.offset)
+    return could_buy(problem.objective, point, worth, gap) and max(varying, worth) > floor
 
 
 def _bound(problem: Problem, solution: Solution, point: Floats) -> float | None:
