@@ -14,10 +14,10 @@ from lpdsl.core.oracles import Rows
 from lpdsl.core.problem import Objective, Problem
 from lpdsl.core.solution import Options, Solution
 from lpdsl.core.sparse import Matrix
+from lpdsl.solving.in_turn import holding_limits, in_turn
 from lpdsl.solving.live import LiveSolver
 from lpdsl.solving.loop import Loop
 from lpdsl.solving.runner import configured
-from lpdsl.solving.tolerances import allowed_gap
 
 Search: TypeAlias = Literal["rounds", "tree"]
 
@@ -97,34 +97,24 @@ def _optimise(loop: Loop, search: Search, start: Floats | None) -> Solution:
 
 def _optimise_later(loop: Loop, search: Search, first: Solution) -> Solution:
     """Holds each objective at its optimum while optimising the next. Bound and duals are the first's."""
-    live, last = loop.live, first
-    for objective in live.problem.later_objectives:
-        assert last.values is not None
+    live = loop.live
+
+    def optimise(objective: Objective, start: Floats) -> Solution:
         held = Objective(live.cost.copy(), 0.0, live.maximize)
-        reached, start = held.at(last.values), last.values
         row = live.add_rows(Rows(Matrix.of(held.cost), np.array([-np.inf]), np.array([np.inf])))
         if loop.cost_row < 0:
             loop.cost_row = int(row[0])
         live.set_objective(objective)
-        # Exactly the optimum gives the cleanest answer, but rounding can put it just out of reach.
-        for slack in (0.0, allowed_gap(held, start, 0) / 2):
-            limits = (reached - slack, np.inf) if held.maximize else (-np.inf, reached + slack)
+        for limits in holding_limits(held, start):
             live.set_row_limits(*limits, row)
             found = _optimise(loop, search, start)
             if found.status not in ("infeasible", "unknown"):
                 break
-        name = f"`{objective.name}`" if objective.name else "a later objective"
-        if found.status == "unbounded":
-            return Solution(
-                "unbounded", iterations=found.iterations, notes=(f"The unbounded objective is {name}.",)
-            )
-        if found.values is not None:
-            last = found
-        if found.status != "optimal":
-            notes = (*found.notes, f"The solution is not proved optimal for {name}.")
-            last = dataclasses.replace(last, status="feasible", notes=notes)
-            break
-    return _as_first(loop, first, last)
+        # An LP's iterations are the live solver's running total, which `_as_first` reports.
+        return found if live.integer.any() else dataclasses.replace(found, iterations=0)
+
+    last = in_turn(first, live.problem.later_objectives, optimise)
+    return last if last.values is None else _as_first(loop, first, last)
 
 
 def _as_first(loop: Loop, first: Solution, last: Solution) -> Solution:
@@ -135,9 +125,7 @@ def _as_first(loop: Loop, first: Solution, last: Solution) -> Solution:
     cost[columns] = values
     live.set_objective(live.problem.objective._replace(cost=cost))
     solution = live.answer(last.status, last.values, first.bound, last.notes)
-    solution.iterations = max(
-        solution.iterations, first.iterations + last.iterations if live.integer.any() else 0
-    )
+    solution.iterations = max(solution.iterations, last.iterations)
     if first.duals is not None:
         live.duals = np.pad(first.duals, (0, live.row_count - len(first.duals)))
         grew = bool(loop.separators)

@@ -12,6 +12,7 @@ from lpdsl.core.problem import Objective, Problem
 from lpdsl.core.solution import Options, Solution, Status
 from lpdsl.solving import scale, tighten
 from lpdsl.solving.grow import padded, with_rows
+from lpdsl.solving.in_turn import in_turn
 from lpdsl.solving.quadratic.continuous import solve_continuous
 from lpdsl.solving.quadratic.fixed import Unfixed
 from lpdsl.solving.quadratic.mixed import Held, solve_mixed
@@ -58,35 +59,17 @@ def _widened(objective: Objective, width: int) -> Objective:
     return objective._replace(cost=np.pad(objective.cost, (0, width - len(objective.cost))), hessian=hessian)
 
 
-def _followed(best: Solution, found: Solution, objective: Objective) -> Solution:
-    """The result so far, after a later objective."""
-    name = f"`{objective.name}`" if objective.name else "a later objective"
-    best = dataclasses.replace(best, iterations=best.iterations + found.iterations)
-    if found.status == "unbounded":
-        return Solution(
-            "unbounded", iterations=best.iterations, notes=(f"The unbounded objective is {name}.",)
-        )
-    if found.values is not None:
-        best.values = found.values
-    if found.status != "optimal":
-        best.status, best.notes = (
-            "feasible",
-            (*found.notes, f"The solution is not proved optimal for {name}."),
-        )
-    return best
-
-
 def _without_integers(
-    problem: Problem, best: Solution, objectives: list[Objective], options: Options
+    problem: Problem, first: Solution, objectives: list[Objective], options: Options
 ) -> Solution:
-    for objective in objectives[1:]:
-        if best.status != "optimal" or best.values is None:
-            break
-        problem = _optimal_face(problem, best.values, options).replace(objective=objective)
-        found, live = solve_continuous(problem, options)
+    def optimise(objective: Objective, point: Floats) -> Solution:
+        nonlocal problem
+        face = _optimal_face(problem, point, options).replace(objective=objective)
+        found, live = solve_continuous(face, options)
         problem = live.snapshot().replace(objective=objective, separators=problem.separators)
-        best = _followed(best, found, objective)
-    return best
+        return found
+
+    return in_turn(first, objectives[1:], optimise)
 
 
 def _optimal_face(problem: Problem, point: Floats, options: Options) -> Problem:
@@ -121,44 +104,52 @@ def _with_integers(
         return _unless_infeasible(problem, options) if relaxed.status == "unbounded" else relaxed
     unfixed = Unfixed(problem.replace(later_objectives=tuple(objectives[1:])))
     relaxed = dataclasses.replace(relaxed, values=relaxed.values[unfixed.free])
-    found = _in_turn(unfixed.problem, relaxed, options)
+    found = _mixed_in_turn(unfixed.problem, relaxed, options)
     return dataclasses.replace(found, values=None if found.values is None else unfixed.whole(found.values))
 
 
-def _in_turn(problem: Problem, relaxed: Solution, options: Options) -> Solution:
-    objectives, problem = [problem.objective, *problem.later_objectives], problem.replace(later_objectives=())
+def _mixed_in_turn(problem: Problem, relaxed: Solution, options: Options) -> Solution:
+    later, problem = problem.later_objectives, problem.replace(later_objectives=())
+    done: list[Objective] = []
     held: list[Held] = []
-    best = Solution("unknown")
-    for number, objective in enumerate(objectives):
+
+    def optimise(objective: Objective, relaxed: Solution) -> Solution:
+        """Leaves `problem` and `held` holding this objective at the point that it gives."""
+        nonlocal problem
         face = None
-        if number:
-            problem = problem.replace(objective=objective, start=best.values)
-            # Held squares may be all that bounds this objective, so then it starts from the last solution.
-            relaxed = Solution("feasible", best.values) if held else solve_continuous(problem, options)[0]
+        done.append(objective)
         if relaxed.values is None:
-            found = relaxed
-        elif objective.hessian is None and not held:
+            return relaxed
+        if objective.hessian is None and not held:
             found = solve_problem(problem, options)
         else:
             # Often only later objectives care about the integers, and the relaxation's optimum stands.
-            if relaxed.status == "optimal" and number + 1 < len(objectives):
+            if relaxed.status == "optimal" and len(done) <= len(later):
                 face = _optimal_face(problem, relaxed.values, options)
             if face and (found := _any_point(face, options)).values is not None:
                 found = dataclasses.replace(found, bound=relaxed.bound)
             else:
                 face, (found, problem) = None, solve_mixed(problem, relaxed, held, options)
-        best = _followed(best, found, objective) if number else found
-        if best.status != "optimal" or best.values is None:
-            break
-        if held:
-            best.values = _exact(problem, best.values, objectives[: number + 1], options)
+        if found.status != "optimal" or found.values is None:
+            return found
+        point = _exact(problem, found.values, done, options) if held else found.values
         if objective.hessian is None:
-            problem = _optimal_face(problem, best.values, options)
+            problem = _optimal_face(problem, point, options)
         elif face:
             problem = face
         else:
-            held.append(Held(objective, best.values))
-    return best
+            held.append(Held(objective, point))
+        return dataclasses.replace(found, values=point)
+
+    def following(objective: Objective, point: Floats) -> Solution:
+        nonlocal problem
+        problem = problem.replace(objective=objective, start=point)
+        # Held squares may be all that bounds this objective, so then it starts from the last solution.
+        return optimise(
+            objective, Solution("feasible", point) if held else solve_continuous(problem, options)[0]
+        )
+
+    return in_turn(optimise(problem.objective, relaxed), later, following)
 
 
 def _exact(problem: Problem, point: Floats, objectives: list[Objective], options: Options) -> Floats:
