@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, get_args
 
+from lpdsl.core.arrays import Array
 from lpdsl.core.block import Answer
 from lpdsl.core.errors import ModelError
 from lpdsl.core.problem import Call, Problem
@@ -112,6 +114,28 @@ def _require_convex(problem: Problem) -> None:
         require_convex(problem)
 
 
+@contextmanager
+def _read_only(problem: Problem) -> Iterator[None]:
+    """A plugin that wrote into these arrays would change the model that its answer is checked against."""
+    matrix = problem.matrix
+    arrays: list[Array] = [matrix.starts, matrix.columns, matrix.values, problem.row_lower, problem.row_upper]
+    arrays += [problem.lower, problem.upper, problem.integer]
+    for objective in (problem.objective, *problem.later_objectives):
+        arrays += (
+            [objective.cost] if objective.hessian is None else [objective.cost, objective.hessian.values]
+        )
+    # A view can be unlocked only after the array that owns its memory.
+    locked = sorted((array for array in arrays if array.flags.writeable), key=lambda a: a.base is not None)
+    for array in locked:
+        array.flags.writeable = False
+    try:
+        yield
+    finally:
+        for array in locked:
+            with suppress(ValueError):
+                array.flags.writeable = True
+
+
 class Chain:
     """One solve by transforms and a method. Every name is looked up before any work is done."""
 
@@ -132,7 +156,9 @@ class Chain:
     def transform(self, problem: Problem) -> Problem:
         problem = problem.replace(transforms=(), method=None)
         for step in self._steps[:-1]:
-            problem = self._reduction(step, _prepared(problem, step.features & {"structure"}).problem).problem
+            problem = _prepared(problem, step.features & {"structure"}).problem
+            with _read_only(problem):
+                problem = self._reduction(step, problem).problem
         return problem
 
     def _from(self, number: int, problem: Problem) -> Solution:
@@ -149,6 +175,11 @@ class Chain:
         if step.function in (highs, by_default):
             return judged(problem, self._invoke(step, problem), self._options)
         _require_convex(problem)
+        with _read_only(problem):
+            return self._by_plugin(number, problem)
+
+    def _by_plugin(self, number: int, problem: Problem) -> Solution:
+        step = self._steps[number]
         if number == len(self._steps) - 1:
             return self._accepted(step, problem, self._invoke(step, problem))
         reduction = self._reduction(step, problem)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -74,7 +73,6 @@ def _check(
     solutions, refusal = {}, "there are no problems"
     for name, problem in (sample_problems() if problems is None else problems).items():
         with case(name):
-            before = copy.deepcopy(_arrays(problem))
             try:
                 found = solutions[name] = solve(problem, Options(time_limit=_SECONDS_EACH))
             except PluginError:
@@ -82,18 +80,11 @@ def _check(
             except ModelError as error:
                 refusal = f"it refused {name}: {error.message}"
                 continue
-            unchanged = all(map(np.array_equal, before, _arrays(problem)))
-            require(unchanged, "it wrote to the problem's arrays; use `problem.replace` with copies")
             require_agreement(problem, found, reference(problem), tolerance)
             _check_duals(problem, found, tolerance)
     solved = any(solution.values is not None for solution in solutions.values())
     require(solved, f"it solved none of the problems{'' if solutions else f'; {refusal}'}")
     return solutions
-
-
-def _arrays(problem: Problem) -> list[Any]:
-    matrix, limits = problem.matrix, (problem.row_lower, problem.row_upper, problem.lower, problem.upper)
-    return [matrix.starts, matrix.columns, matrix.values, *limits, problem.integer, problem.objective.cost]
 
 
 def _check_duals(problem: Problem, found: Solution, tolerance: float) -> None:

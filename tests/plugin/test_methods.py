@@ -201,3 +201,15 @@ def test_a_transform_may_attach_a_pricer():
     assert (result.status, result.objective) == ("optimal", 11)
     with pytest.raises(lpdsl.ModelError, match="cannot be written out whole"):
         transformed(compiled(SMALL), [sifting])
+
+
+@pytest.mark.parametrize("kind", ["method", "transform"])
+def test_a_plugin_cannot_change_the_model_that_checks_it(kind):
+    def loosen(problem):
+        problem.row_upper[:] = 100
+        return lpdsl.solve_problem(problem) if kind == "method" else lpdsl.Reduction(problem, lambda s: s)
+
+    problem = lpdsl.compile(text="var x <= 10\nmaximize z: x\nsubject to c: x <= 4")
+    with pytest.raises(lpdsl.ModelError, match=r"`loosen`.*read-only"):
+        lpdsl.solve(problem, **{kind: loosen})
+    assert lpdsl.solve(problem).objective == 4
