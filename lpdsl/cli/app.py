@@ -50,7 +50,7 @@ class App(click.Group):
         if cmd_name.lower().endswith((".lpm", ".mps", ".lp", ".gz")):
             hints = [f"did you mean `lpdsl solve {cmd_name}`?"]
         else:
-            hints = [did_you_mean(cmd_name, [*self.commands, *added]) or ""]
+            hints = [did_you_mean(cmd_name, [*self.commands, *added]) or "", *registry.faults_so_far()]
         raise click.UsageError("\n".join([f"No such command {cmd_name!r}.", *filter(None, hints)]), ctx)
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -20,7 +20,7 @@ def plugins(ctx: click.Context) -> None:
         return
     from lpdsl.plugin.registry import listing
 
-    entries, faults = listing()
+    entries, faults = listing(getattr(ctx.find_root().command, "commands", ()))
     lines, width = [], console.width()
     for kind, group in groupby(entries, lambda entry: entry.kind):
         lines += [Line(), Line(f"{kind.capitalize()}s", "heading")]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cache, cached_property
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, get_args
@@ -214,7 +214,8 @@ def _built_in(kind: Kind) -> list[Offer]:
     return [Offer("method", "highs", highs, "lpdsl")] if kind == "method" else []
 
 
-def _faults() -> list[str]:
+def faults_so_far() -> list[str]:
+    """A sentence for each plugin that has failed, to go with a name that cannot be found."""
     return [fault for plugin in _installed() for fault in plugin.faults]
 
 
@@ -238,14 +239,24 @@ def find(kind: Kind, name: str, span: Span | None = None) -> Offer:
     ]
     known = f"the {kind}s are: {', '.join(sorted(claims))}" if claims else None
     hint = hints[0] if hints else did_you_mean(name, claims) or known
-    raise ModelError(f"there is no {kind} `{name}`", span, hint, *_faults())
+    raise ModelError(f"there is no {kind} `{name}`", span, hint, *faults_so_far())
 
 
-def listing() -> Listing:
-    """Everything that is installed, for `lpdsl plugins`."""
-    claims = [offers for kind in KINDS for _, offers in sorted(_claims(kind).items())]
-    entries = [_entry(offer) for offers in claims for offer in offers]
-    return Listing(entries, _faults() + [_clash(offers) for offers in claims if len(offers) > 1])
+def listing(core_commands: Collection[str] = ()) -> Listing:
+    """Everything that is installed, for `lpdsl plugins`. No plugin can replace one of the `core_commands`."""
+    entries: list[Entry] = []
+    faults: list[str] = []
+    for kind in KINDS:
+        for name, offers in sorted(_claims(kind).items()):
+            if kind == "command" and name in core_commands:
+                faults += [
+                    f"{offer.origin} cannot run, since lpdsl has a command of that name" for offer in offers
+                ]
+                continue
+            entries += map(_entry, offers)
+            if len(offers) > 1:
+                faults.append(_clash(offers))
+    return Listing(entries, faults_so_far() + faults)
 
 
 def _entry(offer: Offer) -> Entry:

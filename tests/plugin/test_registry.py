@@ -5,6 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 import lpdsl
+from lpdsl.cli import main
 from lpdsl.plugin import registry
 
 GOOD = '''
@@ -129,3 +130,15 @@ print(*(name for name in ("pluggy", "importlib.metadata", "scipy", "lpdsl_plugin
 
 def test_every_public_name_exists():
     assert all(getattr(lpdsl, name) is not None for name in lpdsl.__all__)
+
+
+def test_a_command_named_like_one_of_the_core_is_reported(install):
+    install("acme-tools", GOOD.replace("NAME", "solve"))
+    said = " ".join(CliRunner().invoke(main, ["plugins"]).output.split())
+    assert "the command `solve` of the package acme-tools cannot run" in said
+    assert "Prints 1/n" not in said
+
+
+def test_a_missing_command_mentions_a_broken_plugin(install):
+    install("acme-broken", "import no_such_module")
+    assert "acme-broken failed to load" in CliRunner().invoke(main, ["invert"]).output
