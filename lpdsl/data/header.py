@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import TypeAlias
 
 from lpdsl.core.table import heading_key
 from lpdsl.data.columns import Place
-from lpdsl.data.grid import Layout
+from lpdsl.data.grid import Grid, Layout
 from lpdsl.data.numerals import numeral
 
 Row: TypeAlias = Sequence[str]
 #: The first rows of a sheet that are not empty, by their numbers.
 Head: TypeAlias = dict[int, Row]
+#: Words that head a column of any kind of thing.
+_HEADINGS = "code from id item key label member name origin source value"
 
 
 def rows_with_keys(head: Head, layout: Layout) -> list[int]:
@@ -77,3 +80,33 @@ def _refuse_doubtful_title(numbers: Sequence[int], rows: Sequence[Row], source: 
         first, second = ("".join(row) for row in rows[:2])
         message = f'the heading could be "{first}" or "{second}"'
         raise Place(source, f"row {numbers[0] + 1}").fault(message, "delete the title, or the empty row")
+
+
+def require_set_header(grid: Grid, name: str, file: str) -> None:
+    """No model names a set's columns, so a first row that reads like the members might be one of them."""
+    known = _stems(re.split(r"[\W_]+", f"{_HEADINGS} {name} {file}".casefold()))
+
+    def is_known(heading: str) -> bool:
+        # "Plant A" and "plant1" are members, though "Plant name" is a heading.
+        parts = re.split(r"[\s_]+", heading.casefold())
+        return heading_key(heading) == heading_key(name) or _stems(parts) <= known
+
+    top = range(min(grid.size, 100))
+    for heading, column in zip(grid.headings, grid.columns, strict=True):
+        shapes = {_shape(column.written(row)) for row in top}
+        if is_known(heading) or (top and _shape(heading) not in shapes):
+            return
+    row = ", ".join(f'"{heading}"' for heading in grid.headings)
+    raise grid.locate(0).fault(
+        f"{row} could be the heading of `{name}` or its first member",
+        f'make the first heading "{name}", in a new row if this one is a member',
+    )
+
+
+def _stems(words: Sequence[str]) -> set[str]:
+    """Makes a plural and its singular alike."""
+    return {re.sub(r"(?<=..)(ies|es|[sey])$", "", word) for word in words}
+
+
+def _shape(text: str) -> tuple[bool, bool, bool]:
+    return text[:1].islower(), text.isupper(), any(map(str.isdigit, text))

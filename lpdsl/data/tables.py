@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from lpdsl.core.table import Column, Kind, Table, heading_key
 from lpdsl.core.values import Values
 from lpdsl.data.columns import ArrayCells, Cells, KeyCells, Place
 from lpdsl.data.grid import Grid, Layout
+from lpdsl.data.header import require_set_header
 from lpdsl.data.keys import Members, distinct_keys, key_codes
 from lpdsl.data.objects import is_collection, member_cells
 from lpdsl.data.sources import FileSource, is_tabular, is_written, open_grid, resolve
@@ -64,6 +66,7 @@ def load_set(name: str, source: Any, words: Words) -> Index:
     if isinstance(source, Index | Table | Values):
         return (source if isinstance(source, Index) else source.index).using(words)
     names: Sequence[str] = ()
+    grid = None
     source, origin = resolve(name, source)
     if is_tabular(source):
         grid = open_grid(origin, source, Layout(name))
@@ -75,7 +78,10 @@ def load_set(name: str, source: Any, words: Words) -> Index:
     if not columns:
         return Index.of([], words=words)
     codes = [key_codes(column, words) for column in columns]
-    return Index([distinct_keys(columns, codes, words, "a set lists each member once")], words, names)
+    members = distinct_keys(columns, codes, words, "a set lists each member once")
+    if grid and isinstance(source, FileSource) and Path(source.path).suffix.lower() != ".parquet":
+        require_set_header(grid, name, Path(source.path).stem)
+    return Index([members], words, names)
 
 
 def _with_row_labels(grid: Grid, keys: Sequence[str]) -> Grid:

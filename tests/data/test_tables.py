@@ -161,3 +161,25 @@ def test_only_files_pay_for_heavy_imports(save):
         "print(sorted({'polars', 'pandas', 'bs4', 'numpy.ma'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Seattle\nSan Diego\n",
+        "P1\nP2\n",
+        "Plant A\nPlant B\n",
+        "red\nblue\n",
+        "Bern,Rome\nOslo,Riga\n",
+        "Oslo\n",
+    ],
+)
+def test_a_set_without_a_header_does_not_lose_its_first_member(save, text):
+    with pytest.raises(ModelError, match="could be the heading of `plants` or its first member"):
+        load_set("plants", save(text), Words())
+
+
+@pytest.mark.parametrize("heading", ["plants", "Plant", "Plant Name", "ID", "Name", "town", "Factory"])
+def test_a_heading_that_shows_itself(save, heading):
+    path = save(f"{heading}\nSeattle\nSan Diego\n", "factories.csv")
+    assert list(load_set("plants", path, Words())) == ["Seattle", "San Diego"]
