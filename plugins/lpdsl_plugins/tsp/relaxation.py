@@ -58,6 +58,9 @@ class Relaxation:
         self.stop: Callable[[], bool] = lambda: False
         #: How many more times to look for more than subtours.
         self.searches = math.inf
+        lengths = np.sort(np.abs(instance.between(self.tails, self.heads)))
+        lengths = lengths[lengths > 0]
+        self._negligible = 1e-9 * float(lengths[len(lengths) // 10]) if len(lengths) else 0.0
         self._cuts: list[tuple[int, Cuts]] = []
         self._random = np.random.default_rng(0)
 
@@ -129,10 +132,11 @@ class Relaxation:
         if self.wanted is not None:
             (tails, heads), self.wanted = self.wanted, None
         else:
-            survey = self.survey = self.surveyed(duals, float(weights["length"][0]))
-            if survey is None or not survey.deficit:
+            weight = float(weights["length"][0])
+            survey = self.survey = self.surveyed(duals, weight)
+            if survey is None:
                 return None
-            chosen = np.flatnonzero(survey.costs < 0)
+            chosen = np.flatnonzero(survey.costs < -abs(weight) * self._negligible)
             # A few for each city spread the new edges over the whole map.
             by_city = chosen[np.argsort(survey.tails[chosen], kind="stable")]
             ranks = np.arange(len(by_city)) - np.searchsorted(survey.tails[by_city], survey.tails[by_city])
