@@ -143,3 +143,15 @@ def test_figures_keep_labels_as_text(text, data):
     figures(problem, lpdsl.solve_problem(problem))["it"](figure := Figure())
     figure.draw_without_rendering()
     assert all(axes.has_data() for axes in figure.axes)
+
+
+def test_two_sets_of_numbers_are_points_on_one_line():
+    result = lpdsl.solve(text="set here = {1, 2}\nset there = {3, 4}\nuse m = wasserstein(here, there)")
+    assert result.objective == pytest.approx(4)
+
+
+@pytest.mark.parametrize("heading", ["count", "Mass", "probability"])
+def test_the_heights_of_a_histogram_are_not_taken_for_a_coordinate(heading):
+    data = {"a": {"bin": [1, 2], heading: [9, 1]}, "b": {"bin": [1, 2], heading: [1, 9]}}
+    with pytest.raises(lpdsl.ModelError, match='call it "weight"'):
+        lpdsl.solve(text="table a[bin]\ntable b[bin]\nuse m = wasserstein(a, b)", data=data)

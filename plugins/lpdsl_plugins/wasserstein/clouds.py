@@ -14,6 +14,8 @@ from lpdsl_plugins.wasserstein.plans import Floats, Ints
 FORBIDDEN = 1e20
 #: Pairs in a matrix that is held whole.
 MAX_PAIRS = 100_000_000
+#: In a table without `weight`, such a column is more likely meant as one than as a coordinate.
+_LIKE_WEIGHT = ("weights", "mass", "count", "counts", "frequency", "probability")
 
 
 class Cloud(NamedTuple):
@@ -25,6 +27,8 @@ class Cloud(NamedTuple):
     #: The height and width, for the pixels of an image.
     picture: tuple[int, int] | None = None
     notes: tuple[str, ...] = ()
+    #: False for a set, whose coordinates have only an order.
+    named: bool = True
 
     @property
     def points(self) -> Floats:
@@ -35,7 +39,7 @@ def cloud_of(source: lpdsl.Table | lpdsl.Index, argument: str, located: bool = T
     """Unless `located`, the coordinates would only serve a figure, so a fault in them is none."""
     keys = keys_of(source, argument)
     if isinstance(source, lpdsl.Index):
-        return Cloud(keys, np.full(keys.size, 1 / keys.size), _numbered(keys))
+        return Cloud(keys, np.full(keys.size, 1 / keys.size), _numbered(keys), named=False)
     weights = normalised(weights_of(source, argument), f"`{argument}`")
     try:
         return Cloud(
@@ -58,9 +62,11 @@ def keys_of(source: lpdsl.Table | lpdsl.Index, argument: str) -> lpdsl.Index:
 
 def weights_of(table: lpdsl.Table, argument: str) -> Floats:
     if "weight" not in table:
-        if "weights" in table:
-            message = f'`{argument}` has a column "weights", which would be read as a coordinate'
-            raise lpdsl.ModelError(message, None, 'call it "weight"')
+        for heading in table.columns:
+            if _plain(heading) in _LIKE_WEIGHT and table.column(heading).kind == "number":
+                message = f'`{argument}` has a column "{heading}", which would be read as a coordinate'
+                hint = 'call it "weight"; or, if it is a coordinate, add a column "weight" of ones'
+                raise lpdsl.ModelError(message, None, hint)
         return np.ones(len(table))
     weights = table.numbers("weight").astype(np.float64)
     if (faulty := (weights < 0) | np.isinf(weights)).any():
@@ -121,6 +127,8 @@ def point_cost(a: Cloud, b: Cloud, p: float, arguments: tuple[str, str]) -> Poin
             hint = "give it numeric columns such as x and y, or give `cost`"
             raise lpdsl.ModelError(f"`{argument}` has no coordinates", None, hint)
     ours, theirs = ({_plain(heading): axis for heading, axis in cloud.axes.items()} for cloud in (a, b))
+    if ours.keys() != theirs.keys() and len(ours) == len(theirs) and not (a.named and b.named):
+        theirs = dict(zip(ours, theirs.values(), strict=True))
     if ours.keys() != theirs.keys():
         listed = [
             f"`{name}` has {', '.join(cloud.axes)}" for name, cloud in zip(arguments, (a, b), strict=True)

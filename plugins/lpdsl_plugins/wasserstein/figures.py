@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lpdsl_plugins.wasserstein.clouds import Cloud, key_text
+import lpdsl
+from lpdsl_plugins.wasserstein.clouds import Cloud
 from lpdsl_plugins.wasserstein.costs import Cost, PointCost
 from lpdsl_plugins.wasserstein.mixture import Mixture
 from lpdsl_plugins.wasserstein.plans import Floats, Plan
@@ -32,7 +33,7 @@ def _label(axes: Axes, x: str, y: str) -> None:
 
 
 def _names(cloud: Cloud) -> list[str]:
-    return [key_text(cloud.keys, position).replace('"', "") for position in range(cloud.keys.size)]
+    return [lpdsl.printable(", ".join(map(str, key))) for key in zip(*cloud.keys.labels(), strict=True)]
 
 
 def draw_plan(a: Cloud, b: Cloud, cost: Cost, plan: Plan, figure: Figure) -> None:
