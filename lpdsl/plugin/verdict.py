@@ -86,4 +86,20 @@ def judged(problem: Problem, solution: Solution, options: Options, origin: str |
         verified = verify(problem, dataclasses.replace(solution, status="approximate", notes=notes), options)
     if verified.violation is not None:
         verified.violation = max(verified.violation, worst)
+    if origin is not None:
+        _settle_prices(problem, verified, solution.status)
     return verified
+
+
+def _settle_prices(problem: Problem, verified: Solution, claimed: Status) -> None:
+    """Duals that fail to prove a claimed optimum are not its prices, and reduced costs follow from duals."""
+    duals, given, objective = verified.duals, verified.reduced_costs, problem.objective
+    if duals is None or not problem.is_plain or objective.hessian is not None:
+        return
+    if claimed == "optimal" and verified.status == "feasible":
+        verified.duals = verified.reduced_costs = None
+    elif given is not None and len(duals) == problem.row_count:
+        reduced = objective.cost - problem.matrix.weighted(duals)
+        # The plugin's own are kept where they agree, since its zeros are exact.
+        noise = 1e-9 * (np.abs(objective.cost) + np.abs(duals).max(initial=0))
+        verified.reduced_costs = np.where(np.abs(reduced - given) <= noise, given, reduced)

@@ -6,7 +6,7 @@ import pytest
 from plugin.toys import Line, compiled, solve
 
 import lpdsl
-from lpdsl.plugin.pipeline import transformed
+from lpdsl.plugin.pipeline import run, transformed
 
 SMALL = "var x >= 0 var y >= 0 maximize z: 3 * x + 2 * y subject to c: x + y <= 4 subject to d: x <= 3"
 MIXED = """
@@ -213,3 +213,21 @@ def test_a_plugin_cannot_change_the_model_that_checks_it(kind):
     with pytest.raises(lpdsl.ModelError, match=r"`loosen`.*read-only"):
         lpdsl.solve(problem, **{kind: loosen})
     assert lpdsl.solve(problem).objective == 4
+
+
+@pytest.mark.parametrize("turns_duals", [True, False])
+def test_prices_that_a_transform_forgets_to_map_back_are_not_reported(turns_duals):
+    def flip(problem):
+        def restore(solution):
+            return dataclasses.replace(solution, duals=-solution.duals if turns_duals else solution.duals)
+
+        turned = problem.objective._replace(cost=-problem.objective.cost, maximize=False)
+        return lpdsl.Reduction(problem.replace(objective=turned), restore)
+
+    problem = lpdsl.Problem.from_arrays([3, 2], [[1, 1]], row_upper=4, lower=0, maximize=True)
+    solution = run(problem, lpdsl.Options(), transforms=[flip])
+    assert solution.objective == 12
+    if turns_duals:
+        assert (list(solution.duals), list(solution.reduced_costs)) == ([3], [0, -1])
+    else:
+        assert (solution.status, solution.duals, solution.reduced_costs) == ("feasible", None, None)
