@@ -14,8 +14,12 @@ from lpdsl.data.numerals import numeral
 Row: TypeAlias = Sequence[str]
 #: The first rows of a sheet that are not empty, by their numbers.
 Head: TypeAlias = dict[int, Row]
-#: Words that head a column of any kind of thing.
-_HEADINGS = "code from id item key label member name origin source value"
+#: Words that often head a column, and are hardly ever a member.
+_HEADINGS = (
+    "category city code country customer day employee factory food from id item job key label location "
+    "machine market material member month name node nutrient origin period plant product project region "
+    "resource shift site source state store supplier task type value warehouse worker"
+)
 
 
 def rows_with_keys(head: Head, layout: Layout) -> list[int]:
@@ -93,8 +97,7 @@ def require_set_header(grid: Grid, name: str, file: str) -> None:
 
     top = range(min(grid.size, 100))
     for heading, column in zip(grid.headings, grid.columns, strict=True):
-        shapes = {_shape(column.written(row)) for row in top}
-        if is_known(heading) or (top and _shape(heading) not in shapes):
+        if is_known(heading) or _stands_out(heading, [column.written(row) for row in top]):
             return
     row = ", ".join(f'"{heading}"' for heading in grid.headings)
     raise grid.locate(0).fault(
@@ -108,5 +111,7 @@ def _stems(words: Sequence[str]) -> set[str]:
     return {re.sub(r"(?<=..)(ies|es|[sey])$", "", word) for word in words}
 
 
-def _shape(text: str) -> tuple[bool, bool, bool]:
-    return text[:1].islower(), text.isupper(), any(map(str.isdigit, text))
+def _stands_out(heading: str, cells: Row) -> bool:
+    """Whether it alone has no digit, or alone has no capital."""
+    tests = (lambda text: any(map(str.isdigit, text)), lambda text: text != text.lower())
+    return bool(cells) and any(not has(heading) and all(map(has, cells)) for has in tests)

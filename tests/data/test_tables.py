@@ -170,6 +170,8 @@ def test_only_files_pay_for_heavy_imports(save):
         "P1\nP2\n",
         "Plant A\nPlant B\n",
         "red\nblue\n",
+        "USA\nFrance\n",
+        "Seattle\nSD\nLA\n",
         "Bern,Rome\nOslo,Riga\n",
         "Oslo\n",
     ],
@@ -179,7 +181,9 @@ def test_a_set_without_a_header_does_not_lose_its_first_member(save, text):
         load_set("plants", save(text), Words())
 
 
-@pytest.mark.parametrize("heading", ["plants", "Plant", "Plant Name", "ID", "Name", "town", "Factory"])
+@pytest.mark.parametrize(
+    "heading", ["plants", "Plant", "Plant Name", "ID", "Name", "town", "City", "Foundry"]
+)
 def test_a_heading_that_shows_itself(save, heading):
-    path = save(f"{heading}\nSeattle\nSan Diego\n", "factories.csv")
+    path = save(f"{heading}\nSeattle\nSan Diego\n", "foundries.csv")
     assert list(load_set("plants", path, Words())) == ["Seattle", "San Diego"]
