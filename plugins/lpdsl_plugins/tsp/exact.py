@@ -55,7 +55,7 @@ class BranchAndCut:
         #: The objective of the root's last LP, and the reduced costs of absent edges that go with it.
         self._root: tuple[float, Survey] | None = None
         self._pending: list[Array] = []
-        self._next_guess = 2
+        self._next_guess = 3
 
     def solve(self, tour: Array) -> Solution:
         """`tour` is one to start from. It need not meet the side constraints."""
@@ -191,7 +191,7 @@ class BranchAndCut:
         self._graph.searches, nodes = _NODE_SEARCHES, self._tree.nodes
         if nodes < self._next_guess:
             return None
-        self._next_guess = nodes + 1 + min(nodes // 3, 50)
+        self._next_guess = nodes + min(nodes, 50)
         tour = self._guesses.tour_near(values, self._kicks())
         point = self._guesses.point(tour)
         if point is None and self._loop.pricers:

@@ -62,7 +62,10 @@ class Guesses:
         self._calls += 1
         near = self._neighbours(order) if graph.directed != instance.symmetric else None
         quiet = dataclasses.replace(live.options, report=lambda _: None)
-        return polished(instance, tour, kicks, quiet, self._calls, near)
+        # An edge that the LP has at 1 is no place to start.
+        unsure = np.append(shares, 0)[graph.find(tour, np.roll(tour, -1))] < 1 - 1e-6
+        doubtful = (unsure | np.roll(unsure, 1))[np.argsort(tour)]
+        return polished(instance, tour, kicks, quiet, self._calls, near, doubtful)
 
     def _restricted(self, forbidden: Array, kept: Array) -> Instance:
         """The instance with some of the LP's edges fixed and, if it has a matrix, others forbidden."""

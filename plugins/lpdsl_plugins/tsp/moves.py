@@ -12,7 +12,7 @@ import math
 from typing import Any, NamedTuple
 
 #: Moves in one chain.
-_DEPTH = 12
+DEPTH = 12
 #: Reversals that a kick and its repair may make.
 LOG_SIZE = 4096
 #: Places in `State.counts`.
@@ -198,7 +198,7 @@ def improve_at(space: Space, state: State, t1: int) -> Any:
     kept, ends = state.counts[LOGGED], (beside(state, t1, 1), beside(state, t1, -1))
     for t2 in ends:
         gain = saving(space, t1, t2)
-        for depth in range(_DEPTH):
+        for depth in range(DEPTH):
             gain, shortens = best_move(space, state, depth, t1, t2, gain)
             if gain <= 0:
                 break
@@ -263,7 +263,7 @@ def search(space: Space, state: State, steps: int) -> None:
             counts[WAITING] -= 1
             node = state.waiting[counts[WAITING]]
             state.is_waiting[node] = 0
-            if counts[LOGGED] + 3 * _DEPTH < LOG_SIZE:
+            if counts[LOGGED] + 3 * DEPTH < LOG_SIZE:
                 gain += improve_at(space, state, node)
         elif kicked:
             kicked = False

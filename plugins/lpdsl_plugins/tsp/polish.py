@@ -89,10 +89,12 @@ def polished(
     options: Options,
     seed: int = 0,
     near: Array | None = None,
+    doubtful: Array | None = None,
 ) -> Array:
     """A local optimum, after this many kicks out of others.
 
-    The tour must hold the fixed edges, and keeps them. `near` is as `neighbours` gives it.
+    The tour must hold the fixed edges, and keeps them. `near` is as `neighbours` gives it. Where
+    `doubtful` marks some cities, the search starts only from those.
     """
     size = instance.size
     if size < 3 or options.should_stop():
@@ -105,18 +107,13 @@ def polished(
             return tour[np.argsort(np.argsort(order)[places.ravel()], kind="stable")]
     space = _space(instance, neighbours(instance) if near is None else near)
     nodes = tour if instance.symmetric else np.column_stack([tour + size, tour]).ravel()
+    awake = np.ones(len(nodes), bool) if doubtful is None else np.resize(doubtful, len(nodes))
     counts = np.zeros(4, np.int64)
-    counts[[moves.WAITING, moves.KICKS]] = len(nodes), kicks
+    counts[[moves.WAITING, moves.KICKS]] = awake.sum(), kicks
     counts[moves.RANDOM] = np.random.default_rng(seed).integers(1, 2**31 - 1)
-    parts = (
-        nodes,
-        np.argsort(nodes),
-        nodes,
-        np.ones(len(nodes)),
-        np.zeros(2 * moves.LOG_SIZE),
-        np.zeros(600),
-        counts,
-    )
+    waiting = np.resize(nodes[awake[nodes]], len(nodes))
+    log, chain = np.zeros(2 * moves.LOG_SIZE), np.zeros(6 * moves.DEPTH)
+    parts = nodes, np.argsort(nodes), waiting, awake, log, chain, counts
     state = moves.State(*(part.astype(np.int64) for part in parts))
     search, steps = moves.search, _STEPS // 50
     if needs_compiling(instance, kicks):
