@@ -2,6 +2,7 @@
 
 Each big-M comes from the bounds and constraints, and `abs(e)` is written as an LP only where the objective
 and the constraints push it down. Tightening the loaded model keeps those rows right; loosening it may not.
+Bounds that a block took from a known solution hold only while that is one, so they allow neither.
 """
 
 from __future__ import annotations
@@ -24,11 +25,14 @@ class Assumptions(NamedTuple):
     upper: Floats
     #: Constraints and objectives, each with its expression and its sense.
     statements: list[tuple[Any, Any, Any]]
+    narrowed: bool
 
     @classmethod
-    def of(cls, model: Any, variables: list[Any], lower: Floats, upper: Floats) -> Assumptions:
+    def of(
+        cls, model: Any, variables: list[Any], lower: Floats, upper: Floats, narrowed: bool
+    ) -> Assumptions:
         parts = model.component_data_objects((pyo.Constraint, pyo.Objective))
-        return cls(variables, lower, upper, [(part, part.expr, _sense(part)) for part in parts])
+        return cls(variables, lower, upper, [(part, part.expr, _sense(part)) for part in parts], narrowed)
 
     def check(self, problem: Problem, variables: list[Any]) -> None:
         """Refuses an edit that loosens the model, whose columns are now `variables`."""
@@ -46,6 +50,11 @@ class Assumptions(NamedTuple):
         looser = (problem.lower[now] < self.lower[before]) | (problem.upper[now] > self.upper[before])
         if looser.any():
             yield f"`{variables[now[looser].min()].name}` has a wider range"
+        tighter = (problem.lower[now] > self.lower[before]) | (problem.upper[now] < self.upper[before])
+        if self.narrowed and tighter.any():
+            yield f"`{variables[now[tighter].min()].name}` has a narrower range"
+        if self.narrowed and problem.row_count + 1 + len(problem.later_objectives) > len(self.statements):
+            yield "a constraint or objective was added"
         for part, expression, sense in self.statements:
             if part.parent_component() is None or part.parent_block() is None:
                 yield "a constraint or objective was deleted"

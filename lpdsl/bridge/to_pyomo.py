@@ -27,6 +27,7 @@ from lpdsl.core.errors import ModelError
 from lpdsl.core.index import Factor, Index
 from lpdsl.core.problem import Declaration, Objective, Problem
 from lpdsl.core.sparse import Matrix
+from lpdsl.plugin.expand import Expansion
 from lpdsl.plugin.members import by_name, joined
 
 #: Pyomo's solvers take `dual` and `rc` to be suffixes.
@@ -44,12 +45,13 @@ def to_pyomo(problem: Problem) -> Any:
 
     Several objectives are all active, so Pyomo's solvers refuse them and `lpdsl.solve` takes them in order.
     """
-    whole = problem.whole()
+    expansion = None if problem.is_plain else Expansion(problem, whole=True)
+    whole, narrowed = (problem, False) if expansion is None else (expansion.problem, expansion.narrowed)
     model, variables = build(whole)
-    if problem.definitions:
+    if problem.definitions or narrowed:
         present = np.flatnonzero([variable is not None for variable in variables])
         limits = whole.lower[present], whole.upper[present]
-        origins_of(model)[model] = Assumptions.of(model, variables[present].tolist(), *limits)
+        origins_of(model)[model] = Assumptions.of(model, variables[present].tolist(), *limits, narrowed)
     return model
 
 
