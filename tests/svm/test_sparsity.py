@@ -50,6 +50,18 @@ def test_bounds_hold_under_side_constraints(arguments, more):
     is_exact(solve(points, signs, arguments, f'{more} subject to big: m.w["f0"] >= 500'), best)
 
 
+def test_a_loaded_model_takes_no_edit_that_its_bounds_do_not_allow_for():
+    environ = pytest.importorskip("pyomo.environ")
+    problem = model(*blobs(12, 3), "max_features = 1")
+    added, fixed = problem.to_pyomo(), problem.to_pyomo()
+    assert lpdsl.solve(added).objective == pytest.approx(lpdsl.solve(problem).objective)
+    added.big = environ.Constraint(expr=added.m.b >= 500)
+    fixed.m.b.fix(500)
+    for edited in (added, fixed):
+        with pytest.raises(lpdsl.ModelError, match="as it was loaded"):
+            lpdsl.solve(edited)
+
+
 def test_a_hard_margin_with_few_features():
     random = np.random.default_rng(0)
     points = random.normal(size=(30, 5))

@@ -88,7 +88,7 @@ class Classifier(NamedTuple):
         if not isinstance(fields, dict) or fields.get("format") != _FORMAT:
             raise ModelError(f"{path} is not a saved classifier", None, hint)
         if fields.get("version") != _VERSION:
-            raise ModelError(f"{path} has version {fields.get('version')}, and this lpdsl reads {_VERSION}")
+            raise ModelError(f"{path} has version {fields.get('version')!r}, and this lpdsl reads {_VERSION}")
         try:
             return _from_fields(fields)
         except KeyError as error:
@@ -113,14 +113,10 @@ def _from_fields(fields: dict[str, Any]) -> Classifier:
 
     classes, features = names("classes", str | int | float, 2), names("features", str, 0)
     kernel, width = Kernel(*(fields["kernel"][part] for part in Kernel._fields)), len(features)
-    known = kernel.name in ("linear", "rbf", "poly") and type(kernel.degree) is int
-    if not (
-        known
-        and 1 <= kernel.degree <= MOST_DEGREE
-        and 0 < kernel.gamma < np.inf
-        and 0 <= kernel.coef0 < np.inf
-    ):
+    known = kernel.name in ("linear", "rbf", "poly") and kernel.degree in range(1, MOST_DEGREE + 1)
+    if not (known and 0 < kernel.gamma < np.inf and 0 <= kernel.coef0 < np.inf):
         raise ValueError("`kernel` is not one that `svm` has")
+    kernel = kernel._replace(degree=int(kernel.degree))
     vectors = None if kernel.name == "linear" else array("vectors", len(fields["vectors"]), width)
     machines = len(classes) if len(classes) > 2 else 1
     weights, spread = (

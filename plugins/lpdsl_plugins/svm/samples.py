@@ -57,7 +57,7 @@ def read_samples(
         raise ModelError(f'`samples` has only one class, "{classes[0]}", and a classifier needs two')
     taken = [table.column(name) for name in (label, weight) if name is not None]
     names, ignored = _feature_names(table, features, taken)
-    points = read_points(table, names)
+    points = read_points(table, names, "to leave the column out, list the others as `features`")
     centre, spread = np.zeros(len(names)), np.ones(len(names))
     if scale:
         centre, spread = points.mean(axis=0), np.where(np.ptp(points, axis=0) > 0, points.std(axis=0), 1)
@@ -99,7 +99,7 @@ def _holds_numbers(table: Table, name: str) -> bool:
     return bool((~np.isnan(column.numbers()) & filled).any()) or (amount and not dated)
 
 
-def read_points(table: Table, names: Sequence[str]) -> Floats:
+def read_points(table: Table, names: Sequence[str], advice: str | None = None) -> Floats:
     """A row for each sample. An empty cell, text or infinity is an error that names it. True counts as 1."""
     columns = []
     for name in names:
@@ -108,7 +108,7 @@ def read_points(table: Table, names: Sequence[str]) -> Floats:
             columns.append(table[name].array if truths else table.numbers(name))
         except ModelError as error:
             hint = f'the feature "{name}" needs a number in every row'
-            raise ModelError(error.message, error.span, *error.notes, hint) from error
+            raise ModelError(error.message, error.span, *error.notes, hint, advice) from error
     points = np.empty((len(table), len(names)))
     for top in range(0, len(table) if names else 0, 4096):  # A block at a time stays in the cache.
         points[top : top + 4096] = np.array([column[top : top + 4096] for column in columns], float).T
@@ -167,7 +167,7 @@ def _weights(
     if class_weight is None:
         return weights
     if isinstance(class_weight, str):
-        return weights * (totals.mean() / totals)[targets]
+        return np.asarray(weights * (totals.mean() / totals)[targets])
     factors = dict.fromkeys(map(str, classes), 1.0)
     for name, factor in class_weight.items():
         if str(name) not in factors:
@@ -178,4 +178,4 @@ def _weights(
                 f'`class_weight` gives the class "{name}" the weight {factor}; it must be positive'
             )
         factors[str(name)] = factor
-    return weights * np.array(list(factors.values()))[targets]
+    return np.asarray(weights * np.array(list(factors.values()))[targets])

@@ -25,7 +25,7 @@ def solve(problem: Problem, options: Options, restarts: int) -> Solution:
         path = fewest(relaxation, path, options)
     found, notes = path.solution, []
     bound = start.bound if relaxation.rest.objective is spliced.problem.objective else None
-    if options.should_stop():
+    if relaxation.must_finish(options):
         notes.append("Interrupted." if options.interrupted.is_set() else "Stopped at the time limit.")
     if found.status == "unbounded":
         return Solution("unbounded", iterations=relaxation.steps)

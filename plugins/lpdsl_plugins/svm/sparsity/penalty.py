@@ -42,7 +42,7 @@ def search(relaxation: Relaxation, start: Solution, restarts: int, options: Opti
     nothing = np.zeros(relaxation.size, bool)
     best = _follow(relaxation, start, nothing, 3.0, options)
     tried, failures, prices = nothing, 0, None
-    while failures < restarts and len(best.residuals) > 1 and not options.should_stop():
+    while failures < restarts and len(best.residuals) > 1 and not relaxation.must_finish(options):
         if best.solution.values is None:
             break
         if prices is None:
@@ -80,7 +80,7 @@ def _follow(relaxation: Relaxation, start: Solution, held: Array, softness: floa
     y = _chosen(relaxation, misses, held, softness)
     rho, residuals = _FIRST * scale / (float(y @ misses) or 1), [float(y @ misses)]
     borne, retreats = 0.0, 4
-    while len(residuals) < _MOST_STEPS and not options.should_stop():
+    while len(residuals) < _MOST_STEPS and not relaxation.must_finish(options):
         if solved and not relaxation.excess(misses).any():
             break
         options.report(lpdsl.Progress(note=f"step {relaxation.steps}, residual {residuals[-1]:.3g}"))
@@ -147,7 +147,7 @@ def fewest(relaxation: Relaxation, path: Path, options: Options) -> Path:
     ]
     best = misses = relaxation.misses(path.solution.values)[part]
     y, rho, idle = np.ones(len(misses)), 1 / (float(misses.max()) or 1), 0
-    while idle < 4 and best.any() and not options.should_stop():
+    while idle < 4 and best.any() and not relaxation.must_finish(options):
         cost = np.zeros(problem.column_count)
         cost[relaxation.columns][part] = y
         first, *later = (*earlier, lpdsl.Objective(cost))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
+import time
 from itertools import pairwise
 
 import numpy as np
@@ -57,7 +58,7 @@ class Relaxation:
             np.concatenate([[], *(count.relations.upper for count in counts)]),
         )
         self.sense = -1.0 if rest.objective.maximize else 1.0
-        self.steps = 0
+        self.steps, self._seconds = 0, 0.0
         self.defined = np.zeros(rest.column_count, bool)
         for definition in rest.definitions:
             self.defined[definition.columns] = True
@@ -102,12 +103,20 @@ class Relaxation:
 
     def solve(self, problem: Problem, options: Options) -> Solution:
         self.steps += 1
-        return lpdsl.solve_problem(problem, dataclasses.replace(options, report=lambda progress: None))
+        started = time.monotonic()
+        found = lpdsl.solve_problem(problem, dataclasses.replace(options, report=lambda progress: None))
+        self._seconds = time.monotonic() - started
+        return found
+
+    def must_finish(self, options: Options) -> bool:
+        """Whether one more step would leave no time to turn it into a solution."""
+        return options.should_stop() or options.remaining < 3 * self._seconds
 
     def finish(self, zero: Array, options: Options) -> Solution:
         """The tightened problem's solution. After a stop, it is given a moment more to find one."""
         if (key := zero.tobytes()) not in self._tried:
-            limits = Options(1.0, options.gap) if options.should_stop() else options
+            hurried = options.should_stop() or options.remaining < 1
+            limits = Options(1.0, options.gap) if hurried else options
             self._tried[key] = self.solve(self.tightened(zero), limits)
         return self._tried[key]
 

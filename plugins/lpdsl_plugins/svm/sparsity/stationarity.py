@@ -112,13 +112,14 @@ def examine(relaxation: Relaxation, point: Floats, options: Options) -> Stationa
 
 
 def _completed(problem: Problem, known: Floats, options: Options) -> Floats | None:
-    """The best point that has the known values."""
+    """The best point that has the known values. Rows with only those are for the verifier to judge."""
     lower, upper = (np.where(np.isnan(known), side, known) for side in (problem.lower, problem.upper))
-    return (
-        lower
-        if (lower == upper).all()
-        else lpdsl.solve_problem(problem.replace(lower=lower, upper=upper), options).values
-    )
+    if (lower == upper).all():
+        return lower
+    settled = problem.matrix.row_sums(1.0 * (lower < upper)[problem.matrix.columns]) == 0
+    least, most = np.where(settled, -np.inf, problem.row_lower), np.where(settled, np.inf, problem.row_upper)
+    rest = problem.replace(lower=lower, upper=upper, row_lower=least, row_upper=most)
+    return lpdsl.solve_problem(rest, options).values
 
 
 def _explained(

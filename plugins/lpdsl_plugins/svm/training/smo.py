@@ -109,32 +109,29 @@ class _Gram:
         places = np.append(vacant, np.arange(len(old), size))[: len(entering)]
         self.members = np.append(old, np.zeros(size - len(old), int))
         self.members[places] = entering
-        right = np.ascontiguousarray(self.right[self.members].T)
-        for first in range(0, len(places), 64):
-            block = self.kernel.finished(self.left[entering[first : first + 64]] @ right)
-            self.matrix[places[first : first + 64], :size] = block
-            self.matrix[: len(old), places[first : first + 64]] = block[:, : len(old)].T
+        right = self.right[self.members].T
+        for first in range(0, len(places), 128):
+            block = self.kernel.finished(self.left[entering[first : first + 128]] @ right)
+            self.matrix[places[first : first + 128], :size] = block
+            self.matrix[: len(old), places[first : first + 128]] = block[:, : len(old)].T
         return self.members
 
     def times(self, samples: Array, weights: Floats) -> Floats:
         """The sum of these samples' rows, each times its weight."""
+        if len(self.points) <= _SMALL:
+            return weights @ self.matrix[samples]
+        from scipy.linalg.blas import daxpy
+
         new = samples[self.slots[samples] < 0][: len(self.rows) - self.filled]
         self.slots[new] = self.filled + np.arange(len(new))
-        for first in range(0, len(new), 32):
-            part = new[first : first + 32]
-            block = self.rows[self.filled : self.filled + len(part)]
-            block[:] = self.kernel.finished(np.matmul(self.left[part], self.right.T, out=block))
-            self.filled += len(part)
-        slots = self.slots[samples]
-        kept, factors = slots >= 0, np.zeros(self.filled)
-        factors[slots[kept]] = weights[kept]
-        if 4 * np.count_nonzero(kept) < self.filled:
-            total = sum(
-                (factors[slot] * self.rows[slot] for slot in slots[kept].tolist()), np.zeros(len(self.slots))
-            )
-        else:
-            total = factors @ self.rows[: self.filled]
-        return total + self.kernel.scores(self.points, self.points[samples[~kept]], weights[~kept])
+        block = np.matmul(self.left[new], self.right.T, out=self.rows[self.filled : self.filled + len(new)])
+        for first in range(0, len(new), 8):
+            block[first : first + 8] = self.kernel.finished(block[first : first + 8])
+        self.filled, slots = self.filled + len(new), self.slots[samples]
+        total = self.kernel.scores(self.points, self.points[samples[slots < 0]], weights[slots < 0])
+        for slot, weight in zip(slots[slots >= 0].tolist(), weights[slots >= 0].tolist(), strict=True):
+            total = daxpy(self.rows[slot], total, a=weight)
+        return total
 
 
 class _Part:
