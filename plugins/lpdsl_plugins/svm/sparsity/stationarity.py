@@ -116,7 +116,7 @@ def _completed(problem: Problem, known: Floats, options: Options) -> Floats | No
     lower, upper = (np.where(np.isnan(known), side, known) for side in (problem.lower, problem.upper))
     if (lower == upper).all():
         return lower
-    settled = problem.matrix.row_sums(1.0 * (lower < upper)[problem.matrix.columns]) == 0
+    settled = problem.matrix.row_sums((lower < upper)[problem.matrix.columns].astype(float)) == 0
     least, most = np.where(settled, -np.inf, problem.row_lower), np.where(settled, np.inf, problem.row_upper)
     rest = problem.replace(lower=lower, upper=upper, row_lower=least, row_upper=most)
     return lpdsl.solve_problem(rest, options).values
