@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 #: From this many entries, SciPy's products repay its import.
 _SCIPY_ENTRIES = 500_000
+#: From this many, it pays to leave out rows of weight 0.
+_MANY_ENTRIES = 10_000
 #: Rows with more entries than this, on average, are summed faster one by one.
 _LONG_ROWS = 8
 
@@ -170,7 +172,10 @@ class Matrix:
 
     def weighted(self, weights: Floats) -> Floats:
         """The sum of the rows, each times its weight: the transpose times `weights`."""
-        entries = self.values * np.asarray(weights).repeat(self.counts)
+        weights = np.asarray(weights)
+        if self.entries > _MANY_ENTRIES and len(rows := weights.nonzero()[0]) < self.height / 3:
+            return self.take(rows).weighted(weights[rows])
+        entries = self.values * weights.repeat(self.counts)
         return np.bincount(self.columns, entries, self.width).astype(np.float64, copy=False)
 
     def to_scipy(self, copy: bool = True) -> csr_array[np.float64, tuple[int, int]]:

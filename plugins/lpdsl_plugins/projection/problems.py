@@ -81,14 +81,6 @@ def product(matrix: Matrix, dense: Floats) -> Floats:
     return np.asarray((matrix.to_dense() if small else matrix.to_scipy()) @ dense)
 
 
-def priced(matrix: Matrix, prices: Floats) -> Floats:
-    """What each column costs at these row prices. Often few rows have a price."""
-    rows = np.flatnonzero(prices)
-    return (
-        matrix.weighted(prices) if len(rows) > len(prices) / 3 else matrix.take(rows).weighted(prices[rows])
-    )
-
-
 def memory_of(options: Options | None, key: Hashable) -> dict[Any, Any]:
     """A dict that lasts as long as the sweep does; in a lone solve, a new one."""
     if options is None or options.memory is None:

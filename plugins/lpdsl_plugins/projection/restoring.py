@@ -10,7 +10,7 @@ import numpy as np
 
 import lpdsl
 from lpdsl import Options, Problem, Reduction, Solution
-from lpdsl_plugins.projection.problems import NOISE, Floats, priced, sense_of, solve_whole
+from lpdsl_plugins.projection.problems import NOISE, Floats, sense_of, solve_whole
 
 NO_SOLUTION = "The projected LP has no solution, so the model was solved without the projection."
 INACCURATE = "The projected solution is not accurate enough, so the model was solved without the projection."
@@ -79,7 +79,7 @@ def proof_from(problem: Problem, duals: Floats) -> Proof | None:
     limits = np.where(prices > 0, problem.row_lower, problem.row_upper)
     usable = np.isfinite(limits)
     prices, limits = np.where(usable, prices, 0), np.where(usable, limits, 0)
-    paid = priced(problem.matrix, prices)
+    paid = problem.matrix.weighted(prices)
     # A variable of no cost shows its rounding only beside the others.
     floor = NOISE**1.5 * float(np.abs(prices).max(initial=0))
 

@@ -13,7 +13,6 @@ from lpdsl_plugins.projection.problems import (
     Floats,
     Ints,
     absolute,
-    priced,
     rest_of,
     selected,
     sense_of,
@@ -96,7 +95,7 @@ class Support:
     def _paid(self, duals: Floats) -> Floats:
         """What each column costs at these duals. The last ones are asked about again for the results."""
         if self._last_priced is None or not np.array_equal(self._last_priced[0], duals):
-            self._last_priced = duals.copy(), priced(self.whole.matrix, duals)
+            self._last_priced = duals.copy(), self.whole.matrix.weighted(duals)
         return self._last_priced[1]
 
     def point(self, values: Floats) -> Floats:
