@@ -89,7 +89,7 @@ class Sweep:
 
             # Looks up every name, so that a wrong one is refused before any scenario is compiled.
             Chain(job.plan.transforms, job.plan.method, None, options)
-        self.scenarios = read_scenarios(scenarios, job.source.inputs)
+        self.scenarios = read_scenarios(scenarios, job.source.inputs, job.source.files())
         if self.scenarios.total is not None:
             job = job._replace(varied=frozenset(name for s in self.scenarios.items for name in s.changes))
         self._gives_text = "text" in job.wanted

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import math
 import os
+import pickle
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from pathlib import Path
@@ -57,8 +58,11 @@ class Scenarios(NamedTuple):
         return len(self.items) if isinstance(self.items, Sized) else None
 
 
-def read_scenarios(given: Any, inputs: Inputs) -> Scenarios:
-    """From a table (a file, a data frame, a dict of columns), a dict of dicts by name, or many dicts."""
+def read_scenarios(given: Any, inputs: Inputs, files: Iterable[Path] = ()) -> Scenarios:
+    """From a table (a file, a data frame, a dict of columns), a dict of dicts by name, or many dicts.
+
+    `files` are those that the model may read whatever the scenario.
+    """
     if isinstance(given, str | os.PathLike):
         path = Path(given).expanduser()
         return Scenarios(_listed(_rows(read_table(path), inputs, path.parent), inputs), path.absolute())
@@ -73,22 +77,33 @@ def read_scenarios(given: Any, inputs: Inputs) -> Scenarios:
         raise TypeError(f"scenarios are a table or a list of dicts, not a {type(given).__name__}")
     if isinstance(given, Sized):
         return Scenarios(_listed(_labelled(given, inputs), inputs))
-    return Scenarios(_numbered(_detached(_labelled(given, inputs)), inputs))
+    return Scenarios(_numbered(_detached(_labelled(given, inputs), files), inputs))
 
 
 _Named: TypeAlias = Iterable[tuple[Any, Mapping[str, Any]]]
 
 
-def _detached(named: _Named) -> _Named:
+def _detached(named: _Named, files: Iterable[Path]) -> _Named:
     """A generator may fill the same array or file anew, while the last scenario is yet to be solved."""
     stamps: dict[Any, object] = {}
+    common: list[Path] | None = None
     for label, changes in named:
-        for value in changes.values():
+        if common is None:
+            common = list(filter(os.path.isfile, files))
+        for value in (*common, *changes.values()):
             now = stamp(value) if isinstance(value, str | os.PathLike) else None
             if now and stamps.setdefault(value, now) != now:
                 hint = "give each scenario a file of its own"
-                raise ModelError(f"{value} has changed since an earlier scenario named it", None, hint)
-        yield label, {name: copy.copy(value) for name, value in changes.items()}
+                raise ModelError(f"{value} has changed, and an earlier scenario reads it", None, hint)
+        yield label, {name: _snapshot(value) for name, value in changes.items()}
+
+
+def _snapshot(value: Any) -> Any:
+    """A copy that shares no memory. Even `deepcopy` leaves a Polars frame on the array it was made from."""
+    try:
+        return pickle.loads(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
+    except Exception:
+        return copy.copy(value)
 
 
 def _listed(named: _Named, inputs: Inputs) -> list[Scenario]:

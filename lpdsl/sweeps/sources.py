@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -33,6 +33,10 @@ class Source:
     @property
     def inputs(self) -> Inputs:
         return None
+
+    def files(self) -> Iterator[Path]:
+        """Whatever may name a file that every scenario reads."""
+        return (Path(value) for value in self.data.values() if isinstance(value, str | os.PathLike))
 
     def compile(self, changes: api.Data) -> Problem:
         return api.open_model(self.model(**{**self.data, **changes})).problem
@@ -75,6 +79,15 @@ class TextSource(Source):
             if s.kind in ("set", "table", "param")
         }
         return found
+
+    def files(self) -> Iterator[Path]:
+        yield from super().files()
+        nodes = [s.body for s in self._parsed.statements if s.body and s.name not in self.data]
+        while nodes:
+            node = nodes.pop()
+            nodes += node.children
+            if node.kind == "literal" and isinstance(node.value, str):
+                yield self._parsed.folder / node.value
 
     def compile(self, changes: api.Data) -> Problem:
         return self._parsed.compile(changes)

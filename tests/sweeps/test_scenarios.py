@@ -47,6 +47,36 @@ def test_a_generator_may_refill_one_array(folder):
     assert [result.objective for result in results] == [900 * distance for distance in range(1, 30)]
 
 
+@pytest.mark.parametrize("kind", ["dict", "pandas", "polars"])
+def test_a_generator_may_refill_a_column_of_one_table(kind):
+    def scenarios():
+        top = np.zeros(2)
+        table = {"k": ["a", "b"], "top": top}
+        if kind != "dict":
+            table = pytest.importorskip(kind).DataFrame(
+                table, **({"copy": False} if kind == "pandas" else {})
+            )
+        for value in range(30):
+            top[:] = value
+            yield {"t": table}
+
+    text = "table t[k] var x[k in t] <= t.top[k] maximize all_x: sum(x[k] for k in t)"
+    results = lpdsl.sweep(text=text, scenarios=scenarios(), jobs=1)
+    assert [result.objective for result in results] == list(range(0, 60, 2))
+
+
+@pytest.mark.parametrize("data", [{}, {"markets": "markets.csv"}])
+def test_a_generator_may_not_rewrite_the_models_file(folder, data):
+    def scenarios():
+        for demand in (1, 22):
+            (folder / "markets.csv").write_text(SHORT.replace("3400", str(demand)))
+            yield {}
+
+    (folder / "m.lpm").write_text('table markets[market] = read("markets.csv") var x <= 1')
+    with pytest.raises(lpdsl.ModelError, match=r"markets\.csv has changed"):
+        lpdsl.sweep("m.lpm", scenarios(), data)
+
+
 def test_a_generator_may_not_rewrite_one_file(folder):
     def scenarios():
         for demand in (1, 22):
