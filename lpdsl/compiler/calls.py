@@ -39,7 +39,7 @@ def _argument(ev: Evaluator, node: Node, folder: Path) -> Any:
         if not node.children or node.children[0].kind != "generator":
             return [_argument(ev, child, folder) for child in node.children]
         items = items_of(ev, node, root, ordered=True)
-        return _array(ev, items.value, items.node, items.frame).tolist()
+        return _noting_files(ev, _array(ev, items.value, items.node, items.frame).tolist(), folder)
     if node.kind in ("name", "member"):
         symbol = symbol_of(ev, node, root)
         if isinstance(symbol, SetSymbol):
@@ -54,10 +54,13 @@ def _argument(ev: Evaluator, node: Node, folder: Path) -> Any:
         return value.index
     if isinstance(value, list):
         return tuple(part.python().item(0) for part in value)
-    result = _array(ev, value, node, root).item(0)
-    if isinstance(result, str):
-        ev.piece.inputs.append(str((folder / result).absolute()))  # It may name a file.
-    return result
+    return _noting_files(ev, [_array(ev, value, node, root).item(0)], folder)[0]
+
+
+def _noting_files(ev: Evaluator, values: list[Any], folder: Path) -> list[Any]:
+    """Any text may name a file that the plugin will read."""
+    ev.piece.inputs += [str((folder / value).absolute()) for value in values if isinstance(value, str)]
+    return values
 
 
 def _array(ev: Evaluator, value: Any, node: Node, frame: Frame) -> np.ndarray:

@@ -167,3 +167,16 @@ def test_two_sweeps_cannot_write_one_file(folder):
 
     pytest.importorskip("fcntl")
     assert len(lpdsl.sweep("transport.lpm", RATES, output="r.jsonl", progress=second)) == 4
+
+
+def test_resuming_sees_a_change_in_files_that_a_generator_lists(folder):
+    import numpy as np
+    from PIL import Image
+
+    text = 'set F = {"a.png", "b.png"} use middle = barycenter([f for f in F])'
+    for far, cost in ((1, 1), (3, 5)):
+        for name, at in (("a.png", 0), ("b.png", far)):
+            pixels = np.zeros((4, 4), np.uint8)
+            pixels[at, at] = 255
+            Image.fromarray(pixels).save(folder / name)
+        assert lpdsl.sweep(text=text, scenarios=[{}], output="r.jsonl")[0].objective == pytest.approx(cost)
