@@ -1,0 +1,67 @@
+"""A damaged projection is refused, or else the answer that it leads to is still true."""
+
+import json
+
+import pytest
+from fuzzing import check_reader, damaging
+
+import lpdsl
+from lpdsl_plugins.projection import Projection, learn
+
+MODEL = """
+set S = {"a", "b", "c"}
+param tilt = 1
+var x[S, 1..2] >= 0
+var spare >= -1, <= 3
+maximize worth: sum((position(s, S) + tilt * t) * x[s, t] for s in S, t in 1..2) + spare
+subject to room[s in S]: x[s, 1] + 2 * x[s, 2] <= 3 + tilt
+subject to total: sum(x[s, t] for s in S, t in 1..2) + spare == 7
+"""
+VALUES = [None, True, 0, -1, 1, 2, 0.5, 1e-300, 1e30, 1e99, 2**53, 10**30, "", "a", "\ud800", [], [[]], {}]
+
+
+def texts(samples):
+    return damaging([(".json", sample) for sample in samples])
+
+
+def values(samples):
+    """Sound JSON with some values replaced, which gets further than damaged text does."""
+
+    def places(node):
+        for key in list(node) if isinstance(node, dict) else range(len(node)):
+            yield node, key
+            if isinstance(node[key], dict | list):
+                yield from places(node[key])
+
+    def damage(rng):
+        document = json.loads(rng.choice(samples))
+        for node, key in rng.sample(list(places(document)), rng.choice([1, 1, 2])):
+            node[key] = rng.choice(VALUES)
+        return ".json", json.dumps(document).encode()
+
+    return damage
+
+
+@pytest.mark.parametrize("damage", [texts, values])
+def test_a_damaged_projection_gets_a_clear_error_or_a_true_answer(damage, tmp_path):
+    samples = []
+    for learner in ("support", "pca", "sga", "random"):
+        past = [{"tilt": tilt} for tilt in (-2, 0, 1, 4)]
+        learn(text=MODEL, scenarios=past, learner=learner, k=3).save(tmp_path / "sample.json")
+        samples.append((tmp_path / "sample.json").read_bytes())
+    problem = lpdsl.compile(text=MODEL)
+    best = lpdsl.solve(problem).objective
+
+    def read(path):
+        try:
+            result = lpdsl.solve(problem, transform=Projection.load(path))
+        except lpdsl.ModelError as error:
+            # The plugin host turns a crash into a `ModelError`.
+            assert error.__cause__ is None or isinstance(error.__cause__, lpdsl.ModelError)
+            raise
+        assert result.status in ("optimal", "feasible")
+        assert result.objective <= best + 1e-5
+        assert result.bound is None or result.bound >= best - 1e-5
+        assert result.status == "feasible" or result.objective == pytest.approx(best)
+
+    check_reader(lambda folder: (damage(samples), read), tmp_path)
