@@ -87,7 +87,10 @@ def without_fixed(problem: Problem) -> Problem:
         return problem
     point = np.where(fixed, problem.lower, 0)
     shift = matrix @ point
-    noise = 2.0**-52 * (matrix.with_values(np.abs(matrix.values)) @ np.abs(point))
+    sizes = matrix.with_values(np.abs(matrix.values))
+    # A fraction at which a variable is fixed often comes from an earlier solve, and has that solve's error.
+    computed = np.minimum(1e-10 * (sizes @ (np.abs(point) * (point != np.rint(point)))), 1e-8)
+    noise = 2.0**-52 * (sizes @ np.abs(point)) + computed
     row_lower, row_upper = (
         np.where(np.abs(limit - shift) <= noise, 0, limit - shift)
         for limit in (problem.row_lower, problem.row_upper)
