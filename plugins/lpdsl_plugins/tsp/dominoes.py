@@ -21,6 +21,7 @@ import numpy as np
 from lpdsl_plugins.tsp.arrays import Array
 from lpdsl_plugins.tsp.cuts import Cuts, most_cuts
 from lpdsl_plugins.tsp.shrinking import Support, neighbours
+from lpdsl_plugins.tsp.threads import one_thread
 
 #: A larger graph is searched in windows of this many nodes, with all the others as one.
 _WINDOW = 300
@@ -50,7 +51,8 @@ def domino_parity(support: Support, random: np.random.Generator) -> Cuts | None:
     cuts = (
         cut for window in _windows(support, random) if window.size >= 6 for cut in _search(window, random)
     )
-    found = list(islice(cuts, most_cuts(len(support.groups))))
+    with one_thread():
+        found = list(islice(cuts, most_cuts(len(support.groups))))
     if not found:
         return None
     width = max(len(cut.table) for cut in found)

@@ -159,4 +159,4 @@ def degree_problem(graph: Relaxation, ties: Matrix, variables: dict[str, Index])
 
 
 def _mirrored(positions: Array, size: int) -> Array:
-    return positions % size * size + positions // size
+    return np.asarray(positions % size * size + positions // size)

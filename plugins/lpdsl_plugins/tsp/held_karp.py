@@ -20,7 +20,7 @@ class Stopped(Exception):
 
 def bytes_needed(size: int) -> int:
     """A length for each subset of the other cities and each last city, and a little for the subsets."""
-    return (9 * size + 8) * 2 ** max(size - 1, 0)
+    return (9 * size + 8) << max(size - 1, 0)
 
 
 def shortest_tour(instance: Instance, options: Options) -> Array:

@@ -28,7 +28,7 @@ def _compiled_search() -> Any:
     # These allocate nothing, and counting references to their arrays would take most of their time.
     for _, function in inspect.getmembers(moves, inspect.isfunction):
         if function.__module__ == moves.__name__ and function is not moves.search:
-            register_jitable(_nrt=False, forceinline=function.__name__ in _INLINED)(function)  # type: ignore[no-untyped-call]
+            register_jitable(_nrt=False, forceinline=function.__name__ in _INLINED)(function)
     return numba.njit(cache=True, nogil=True, _nrt=False)(moves.search)  # type: ignore[call-overload]
 
 

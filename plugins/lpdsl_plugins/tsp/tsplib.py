@@ -130,7 +130,7 @@ def _adjacent_pairs(file: Sections, size: int) -> Array:
     places = np.flatnonzero(numbers != -1)
     cities = file.cities(_EDGES, numbers, places, size)
     opens = numbers[places - 1] == -1
-    return np.column_stack([cities[opens][np.cumsum(opens) - 1], cities])[~opens]
+    return np.column_stack([cities[opens][np.cumsum(opens) - 1], cities]).compress(~opens, axis=0)
 
 
 def _only_listed(file: Sections, complete: Instance, symmetric: bool) -> Array:

@@ -14,6 +14,7 @@ import numpy as np
 from lpdsl_plugins.tsp.arrays import Array
 from lpdsl_plugins.tsp.neural.network import Network
 from lpdsl_plugins.tsp.neural.program import Program
+from lpdsl_plugins.tsp.threads import one_thread
 
 _HIDDEN = 64
 _RATE = 5e-3
@@ -145,6 +146,13 @@ def train(
     watch: Callable[[int, float], bool] = lambda iteration, cost: False,
 ) -> Learned:
     """Takes `iterations` gradient steps. `watch` is told how far it is, and stops it by returning true."""
+    with one_thread():
+        return _train(program, iterations, beam, seed, watch)
+
+
+def _train(
+    program: Program, iterations: int, beam: int, seed: int, watch: Callable[[int, float], bool]
+) -> Learned:
     random = np.random.default_rng(seed)
     network = Network(program.features(program.start()[None]).shape[1], _HIDDEN, program.moves, random)
     pool = _Pool(program.steps)
