@@ -22,6 +22,7 @@ from lpdsl_plugins.projection.problems import (
 _FEWEST_A_ROUND = 100
 #: In a sweep the support grows, up to this many times its learned size plus the number of rows.
 _GROWTH = 4
+_GROWS_AFTER = frozenset(4 * 8**power for power in range(8))
 
 
 class _Part(NamedTuple):
@@ -71,13 +72,14 @@ class Support:
     def _grown(self, memory: dict[Any, Any], learned: int) -> Ints:
         """Columns that earlier scenarios priced in.
 
-        An LP of a new shape loses its basis, so they join only after 4, 8, 16, ... scenarios.
+        An LP of a new shape loses its basis, so they join only after 4, 32, 256, ... scenarios, and only if
+        they would double the support.
         """
         grown: Ints = memory.get("grown", np.zeros(0, np.int64))
         count = memory["count"] = memory.get("count", -1) + 1
-        if count >= 4 and count.bit_count() == 1:
+        if count in _GROWS_AFTER:
             more = np.unique(np.concatenate([grown, *memory.pop("priced")]))
-            if len(more) <= _GROWTH * (learned + self.whole.row_count):
+            if learned + 2 * len(grown) < len(more) <= _GROWTH * (learned + self.whole.row_count):
                 grown = memory["grown"] = more
         self._priced: list[Ints] = memory.setdefault("priced", [])
         # A long sweep must not fill the memory.
