@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from lpdsl.files.atomic import replacing as replacing
     from lpdsl.logic.cardinality import Cardinality as Cardinality
     from lpdsl.logic.cardinality import cardinalities as cardinalities
+    from lpdsl.logic.loosening import without_logic as without_logic
     from lpdsl.plugin.chain import takes as takes
     from lpdsl.plugin.expand import block_columns as block_columns
     from lpdsl.plugin.expand import expand as expand
@@ -59,8 +60,8 @@ if TYPE_CHECKING:
     from lpdsl.plugin.pipeline import solve_problem as solve_problem
     from lpdsl.plugin.ready import ModelBlock as ModelBlock
     from lpdsl.plugin.registry import register as register
-    from lpdsl.reports.layout import printable as printable
     from lpdsl.reports.as_csv import cell_text as cell_text
+    from lpdsl.reports.layout import printable as printable
     from lpdsl.reports.result import Result as Result
     from lpdsl.solving.branch import Tree as Tree
     from lpdsl.solving.branch import branch_and_bound as branch_and_bound
@@ -92,6 +93,7 @@ _NAMES_BY_MODULE = {
     "data": "read_table read_text",
     "files.atomic": "replacing",
     "logic.cardinality": "Cardinality cardinalities",
+    "logic.loosening": "without_logic",
     "plugin.chain": "takes",
     "plugin.expand": "block_columns expand",
     "plugin.hooks": "hookimpl",

@@ -157,11 +157,11 @@ class Rewriting:
         declaration = self.problem.variable_at(column)
         where = f" on line {declaration.span.line}" if declaration.span else ""
         side, sign = ("an upper", "<=") if upward else ("a lower", ">=")
-        return ModelError(
-            f"{self.problem.column_name(column)} needs {side} bound for this to be written exactly",
-            self.span,
-            f"add `{sign} ...` to `{declaration.name}`{where}, or a constraint that limits it",
-        )
+        name = self.problem.column_name(column)
+        hint = f"add `{sign} ...` to `{declaration.name}`{where}, or a constraint that limits it"
+        if "." in declaration.name:  # A block's variable has no declaration to change.
+            hint = f"add a constraint such as `{name} {sign} ...`"
+        return ModelError(f"{name} needs {side} bound for this to be written exactly", self.span, hint)
 
     def new_columns(
         self, lower: Floats | float, upper: Floats | float, count: int, integer: bool = False

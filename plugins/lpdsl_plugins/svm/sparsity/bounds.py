@@ -1,7 +1,7 @@
-"""Valid bounds on counted variables, from which the exact route takes its big-Ms.
+"""Valid bounds on the variables in counts and other logic, from which the exact route takes its big-Ms.
 
 No optimum is worse than a known solution. That solution is found for the whole model, side constraints
-included, and the bounds hold for every point that is as good, with or without the counts.
+included, and the bounds hold for every point that is as good, with or without its logic.
 """
 
 from __future__ import annotations
@@ -20,16 +20,10 @@ from lpdsl_plugins.svm.sparsity.relaxation import Relaxation, with_rows
 
 def bounded(model: Problem, columns: Array, options: Options) -> Problem | None:
     """The model with bounds on these columns, and a start; `None` if its objective does not bound them."""
-    counts, rest = lpdsl.cardinalities(model)
-    if not counts or rest.objective is not model.objective:
+    found = _by_counts(model, options) or _by_trials(model, columns, options)
+    if found is None:
         return None
-    relaxation = Relaxation(counts, rest.replace(later_objectives=()))
-    start = relaxation.solve(relaxation.rest, options)
-    if start.status == "unbounded":
-        return None
-    known = start if start.values is None else search(relaxation, start, 2, options).solution
-    if known.values is None and start.values is not None:
-        known = _any_solution(relaxation, options)
+    relaxation, known = found
     lower, upper = model.lower.copy(), model.upper.copy()
     ends = None if known.values is None else _ranges(relaxation, known, columns, options)
     if ends is None:
@@ -41,6 +35,51 @@ def bounded(model: Problem, columns: Array, options: Options) -> Problem | None:
     lower[columns] = np.maximum(lower[columns], ends[0] - room)
     upper[columns] = np.minimum(upper[columns], ends[1] + room)
     return model.replace(lower=lower, upper=upper, start=known.values)
+
+
+def _start(relaxation: Relaxation, options: Options) -> Solution | None:
+    """The relaxation's solution, unless it is unbounded or still has logic that lacks a bound."""
+    try:
+        start = relaxation.solve(relaxation.rest, options)
+    except lpdsl.ModelError:
+        return None
+    return None if start.status == "unbounded" else start
+
+
+def _by_counts(model: Problem, options: Options) -> tuple[Relaxation, Solution] | None:
+    """A relaxation and a solution of the model, where only its counts lack bounds."""
+    counts, rest = lpdsl.cardinalities(model)
+    if not counts or rest.objective is not model.objective:
+        return None
+    relaxation = Relaxation(counts, rest.replace(later_objectives=()))
+    if (start := _start(relaxation, options)) is None:
+        return None
+    known = start if start.values is None else search(relaxation, start, 2, options).solution
+    if known.values is None and start.values is not None:
+        known = _any_solution(relaxation, options)
+    return relaxation, known
+
+
+def _by_trials(model: Problem, columns: Array, options: Options) -> tuple[Relaxation, Solution] | None:
+    """The same for any logic. A trial box serves only to find a solution: one without any proves nothing."""
+    relaxation = Relaxation([], lpdsl.without_logic(model))
+    if (start := _start(relaxation, options)) is None:
+        return None
+    if start.values is None:
+        return relaxation, start
+    centre, rough = start.values[columns], dataclasses.replace(options, gap=0.2)
+    for reach in max(float(np.abs(centre).max()), 1) * np.array([2, 100, 10_000]):
+        lower, upper = model.lower.copy(), model.upper.copy()
+        lower[columns] = np.maximum(lower[columns], centre - reach)
+        upper[columns] = np.minimum(upper[columns], centre + reach)
+        known = _start(Relaxation([], model.replace(lower=lower, upper=upper, later_objectives=())), rough)
+        if known is None:
+            return None
+        if known.values is not None:
+            return relaxation, known
+        if options.should_stop():
+            return relaxation, Solution("unknown")
+    return None
 
 
 def _any_solution(relaxation: Relaxation, options: Options) -> Solution:

@@ -1,0 +1,27 @@
+"""A relaxation that needs no big-M, from which a block can work out the bounds that logic needs."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lpdsl.core.problem import Problem
+from lpdsl.logic.form import Form
+
+
+def without_logic(problem: Problem) -> Problem:
+    """The rows that hold logic lose their limits, and each truth in the objective takes its better value.
+
+    Rows and columns keep their numbers. Only the first objective is kept.
+    """
+    defined, truth = np.zeros((2, problem.column_count), bool)
+    for form in problem.definitions:
+        defined[form.columns], truth[form.columns] = True, isinstance(form, Form) and form.is_truth
+    free = problem.matrix.row_sums(1.0 * defined[problem.matrix.columns]) > 0
+    goal = problem.objective
+    gain = float((np.maximum if goal.maximize else np.minimum)(goal.cost[truth], 0).sum())
+    return problem.replace(
+        row_lower=np.where(free, -np.inf, problem.row_lower),
+        row_upper=np.where(free, np.inf, problem.row_upper),
+        objective=goal._replace(cost=np.where(truth, 0, goal.cost), offset=goal.offset + gain),
+        later_objectives=(),
+    )
