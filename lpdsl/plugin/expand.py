@@ -24,6 +24,8 @@ from lpdsl.plugin.splice import Splice
 
 #: Up to this many columns, blocks are written out in full beside the model's integers.
 _MOST_UNPRICED = 250_000
+#: And up to this many under a quadratic objective, whose search cannot price.
+_MOST_UNPRICED_QUADRATIC = 5_000
 
 
 def expand(
@@ -148,11 +150,13 @@ def _cut(array: Floats | None, count: int, added: int, keep_added: bool) -> Floa
 def _is_better_unpriced(problem: Problem, splice: Splice) -> bool:
     """Pricing proves only the relaxation of a MIP. A block with integers of its own has chosen that."""
     priced = [graft for graft in splice.grafts if graft.formulation.pricer is not None]
-    return (
-        bool(priced and problem.integer.any())
-        and not any(graft.own.integer.any() for graft in priced)
-        and sum(graft.placement.block.whole_size() for graft in priced) <= _MOST_UNPRICED
-    )
+    if not (priced and problem.integer.any()):
+        return False
+    size = sum(graft.placement.block.whole_size() for graft in priced)
+    if not any(graft.own.integer.any() for graft in priced):
+        return size <= _MOST_UNPRICED
+    curved = any(goal.hessian is not None for goal in (problem.objective, *problem.later_objectives))
+    return curved and size <= _MOST_UNPRICED_QUADRATIC
 
 
 def narrowed(splice: Splice, options: Options) -> bool:
