@@ -1,6 +1,7 @@
 """Seeded damage to sample files, and the check that a reader takes it well."""
 
 import itertools
+import json
 import os
 import random
 import re
@@ -46,6 +47,31 @@ def damaging(samples):
     def damage(rng):
         ending, sample = rng.choice(samples)
         return ending, mutated(rng, sample)
+
+    return damage
+
+
+VALUES = [None, True, 0, -1, 1, 2, 0.5, 1e-300, 1e30, 1e99, 2**53, 10**30, "", "a", "\ud800", [], [[]], {}]
+
+
+def texts(samples):
+    return damaging([(".json", sample) for sample in samples])
+
+
+def values(samples):
+    """Sound JSON with some values replaced, which gets further than damaged text does."""
+
+    def places(node):
+        for key in list(node) if isinstance(node, dict) else range(len(node)):
+            yield node, key
+            if isinstance(node[key], dict | list):
+                yield from places(node[key])
+
+    def damage(rng):
+        document = json.loads(rng.choice(samples))
+        for node, key in rng.sample(list(places(document)), rng.choice([1, 1, 2])):
+            node[key] = rng.choice(VALUES)
+        return ".json", json.dumps(document).encode()
 
     return damage
 

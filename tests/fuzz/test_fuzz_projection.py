@@ -1,9 +1,7 @@
 """A damaged projection is refused, or else the answer that it leads to is still true."""
 
-import json
-
 import pytest
-from fuzzing import check_reader, damaging
+from fuzzing import check_reader, texts, values
 
 import lpdsl
 from lpdsl_plugins.projection import Projection, learn
@@ -17,29 +15,6 @@ maximize worth: sum((position(s, S) + tilt * t) * x[s, t] for s in S, t in 1..2)
 subject to room[s in S]: x[s, 1] + 2 * x[s, 2] <= 3 + tilt
 subject to total: sum(x[s, t] for s in S, t in 1..2) + spare == 7
 """
-VALUES = [None, True, 0, -1, 1, 2, 0.5, 1e-300, 1e30, 1e99, 2**53, 10**30, "", "a", "\ud800", [], [[]], {}]
-
-
-def texts(samples):
-    return damaging([(".json", sample) for sample in samples])
-
-
-def values(samples):
-    """Sound JSON with some values replaced, which gets further than damaged text does."""
-
-    def places(node):
-        for key in list(node) if isinstance(node, dict) else range(len(node)):
-            yield node, key
-            if isinstance(node[key], dict | list):
-                yield from places(node[key])
-
-    def damage(rng):
-        document = json.loads(rng.choice(samples))
-        for node, key in rng.sample(list(places(document)), rng.choice([1, 1, 2])):
-            node[key] = rng.choice(VALUES)
-        return ".json", json.dumps(document).encode()
-
-    return damage
 
 
 @pytest.mark.parametrize("damage", [texts, values])

@@ -49,10 +49,16 @@ class Classifier(NamedTuple):
 
     def decide(self, points: Floats) -> Floats:
         """For rows of `features`, a column of scores for each machine."""
-        points = (points - self.centre) / self.spread
-        if self.vectors is None:
-            return points @ self.weights.T + self.bias
-        return self.kernel.scores(points, self.vectors, self.weights.T) + self.bias
+        with np.errstate(over="ignore", invalid="ignore"):
+            points = (points - self.centre) / self.spread
+            if self.vectors is None:
+                scores = points @ self.weights.T + self.bias
+            else:
+                scores = self.kernel.scores(points, self.vectors, self.weights.T) + self.bias
+        if len(faulty := np.flatnonzero(~np.isfinite(scores).all(axis=1))):
+            hint = "its features lie far outside those of the training samples"
+            raise ModelError(f"the score of sample {faulty[0] + 1:,} is too large to compute", None, hint)
+        return scores
 
     def scores(self, source: Any) -> Floats:
         """The same for a table, file or frame, whose columns are matched by name."""
