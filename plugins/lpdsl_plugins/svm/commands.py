@@ -20,12 +20,6 @@ def group() -> None:
     """Save a trained classifier, and predict with it."""
 
 
-def _pairs(ctx: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    if any("=" not in pair for pair in given):
-        raise click.BadParameter(f"write {parameter.metavar}")
-    return {name.strip(): value for name, _, value in (pair.partition("=") for pair in given)}
-
-
 def _check_output(output: Path, suffix: str, *inputs: str | Path) -> None:
     if output.suffix.lower() != suffix:
         raise click.BadParameter(f"it must be a {suffix} file", param_hint="--output")
@@ -34,25 +28,18 @@ def _check_output(output: Path, suffix: str, *inputs: str | Path) -> None:
 
 
 @group.command()
-@click.argument("model", type=_FILE)
+@lpdsl.model_options
 @click.option("--output", "-o", type=_FILE, required=True, metavar="FILE", help="The .json file to write.")
-@click.option("--set", "settings", multiple=True, metavar="NAME=VALUE", callback=_pairs, help="Set a param.")
-@click.option(
-    "--data", multiple=True, metavar="NAME=FILE", callback=_pairs, help="Read a table from this file."
-)
 @click.option("--block", metavar="NAME", help="Which classifier, if the model has several.")
 @click.option("--method", metavar="CALL", help="Such as complementarity or subgradient.")
 @click.option("--time-limit", type=click.FloatRange(0), metavar="S", help="Stop with the best one so far.")
 def train(
-    model: Path, output: Path, settings: dict[str, str], data: dict[str, str], block: str | None, **how: Any
+    file: Path, output: Path, settings: dict[str, str], data: dict[str, str], block: str | None, **how: Any
 ) -> None:
     """Solve a model and save its classifier."""
     from lpdsl_plugins.svm.classifier import Classifier, machine_of
 
-    given = {n: Path(file).absolute() for n, file in data.items()} | {
-        n: lpdsl.Setting(v) for n, v in settings.items()
-    }
-    problem = lpdsl.compile(model, given)
+    problem = lpdsl.compile(file, lpdsl.given_data(settings, data))
     _check_output(output, ".json", *problem.inputs, *data.values())
     name = machine_of(problem, block)[0]
     result = lpdsl.solve(problem, **how)
@@ -124,4 +111,4 @@ def evaluate(classifier: Path, table: Path, as_json: bool) -> None:
 
 
 def _shown(value: Any) -> str:
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(value))
+    return lpdsl.printable(str(value))
