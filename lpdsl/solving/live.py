@@ -68,7 +68,9 @@ class LiveSolver(LoadedModel):
             self.status = self._insist(self._attempt(math.inf))
             return self.status
         self.status = self._attempt(math.inf if cutoff is None else self.sense * (cutoff - self.offset))
-        if check or self.status in ("unknown", "unbounded"):
+        # From an old basis HiGHS may give up at a feasible point, as on some unbounded LPs.
+        gave_up = self.status == "feasible" and not self._limited
+        if check or gave_up or self.status in ("unknown", "unbounded"):
             self.status = self._insist(self.status)
         return self.status
 
