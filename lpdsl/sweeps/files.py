@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
-from lpdsl.core.paths import redirected
+from lpdsl.core.errors import ModelError
+from lpdsl.core.paths import redirected, stamp
 
 
 class NotHere(BaseException):
@@ -28,6 +29,10 @@ def content_of(path: str | os.PathLike[str]) -> bytes | None:
         return None
 
 
+def stamps_of(paths: Iterable[Path]) -> dict[Path, object]:
+    return {path.absolute(): found for path in paths if (found := stamp(path))}
+
+
 class Disk:
     def __init__(self) -> None:
         self._digests: dict[str, str | None] = {}
@@ -40,6 +45,16 @@ class Disk:
                 content = content_of(name)
                 self._digests[name] = None if content is None else digest_of(content)
         return {name: self._digests[name] for name in names}
+
+    def unchanged(self, stamps: Mapping[Path, object]) -> AbstractContextManager[None]:
+        """Within this, a file that has changed is not opened: only some scenarios would get its new data."""
+
+        def locate(path: Path) -> Path:
+            if (first := stamps.get(path.absolute())) and first != stamp(path):
+                raise ModelError(f"{path} has changed since the sweep began", None, "run the sweep again")
+            return path
+
+        return redirected(locate)
 
 
 class Copies(Disk):
@@ -67,6 +82,9 @@ class Copies(Disk):
                 yield
         finally:
             self._sent = {}
+
+    def unchanged(self, stamps: Mapping[Path, object]) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def _locate(self, path: Path) -> Path:
         if path.is_relative_to(self._folder.name):

@@ -6,7 +6,8 @@ import dataclasses
 import gc
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from lpdsl import api
@@ -41,6 +42,8 @@ class Job(NamedTuple):
     varied: frozenset[str] | None = None
     #: Whether a fault that is no `ModelError` ends the sweep, with its traceback.
     debug: bool = False
+    #: How the model's files stood when the sweep began.
+    stamps: Mapping[Path, object] = {}
 
 
 class Outcome(NamedTuple):
@@ -112,7 +115,8 @@ class Runner:
 
     def _outcome(self, scenario: Scenario) -> Outcome:
         try:
-            return self._solved(scenario)
+            with self.disk.unchanged(self.job.stamps):
+                return self._solved(scenario)
         except ModelError as fault:
             error = fault
         except MemoryError:

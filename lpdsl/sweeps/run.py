@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from lpdsl import api
 from lpdsl.core.errors import ModelError, ModelWarning
 from lpdsl.sweeps.dispatch import Dispatcher, Pool
+from lpdsl.sweeps.files import stamps_of
 from lpdsl.sweeps.job import Job, Outcome
 from lpdsl.sweeps.machine import Machine, cores
 from lpdsl.sweeps.results import Results
@@ -91,7 +92,8 @@ class Sweep:
             Chain(job.plan.transforms, job.plan.method, None, options)
         self.scenarios = read_scenarios(scenarios, job.source.inputs, job.source.files())
         if self.scenarios.total is not None:
-            job = job._replace(varied=frozenset(name for s in self.scenarios.items for name in s.changes))
+            varied = frozenset(name for s in self.scenarios.items for name in s.changes)
+            job = job._replace(varied=varied, stamps=stamps_of(job.source.files()))
         self._gives_text = "text" in job.wanted
         self.store: Store | None = None
         if output is not None:

@@ -179,3 +179,39 @@ def test_a_pyomo_model_is_swept_by_its_mutable_params_and_left_alone():
 def test_sensitivity(folder):
     result = lpdsl.sweep("transport.lpm", [{}, {"rate": 1}], sensitivity=True)[1]
     assert result.table("ship").to_polars()["cost"].to_list() == [2500, 1700, 1800, 2500, 1800, 1400]
+
+
+def test_a_file_saved_during_a_sweep_gives_no_scenario_its_new_data(tmp_path):
+    (top := tmp_path / "top.csv").write_text("k,top\n1,5\n")
+    text = "param n param top[1..n] var x <= top[1] maximize most: x"
+
+    def save(done, total):
+        top.write_text("k,top\n1,77\n")
+
+    scenarios = [{"n": 1}, {"n": 1}, {"n": 2}]
+    results = lpdsl.sweep(text=text, scenarios=scenarios, data={"top": top}, jobs=1, progress=save)
+    assert [result.objective for result in results] == [5, 5, None]
+    assert "has changed since the sweep began" in results[2].reason
+
+
+def test_a_warm_start_that_gives_up_is_not_the_answer(monkeypatch):
+    from lpdsl.solving.live import LiveSolver
+
+    attempt, given_up = LiveSolver._attempt, []
+
+    def giving_up(live, cutoff):
+        status = attempt(live, cutoff)
+        if status == "unbounded" and not given_up:
+            given_up.append(live)
+            live.values, live.duals = np.zeros(live.column_count), np.zeros(live.row_count)
+            return "feasible"
+        return status
+
+    monkeypatch.setattr(LiveSolver, "_attempt", giving_up)
+    text = """
+    param gain var x >= 0 var y >= 0 maximize most: gain * x + y
+    subject to near: y - x <= 1 subject to lazy low: y <= 3
+    """
+    results = lpdsl.sweep(text=text, scenarios=[{"gain": -2}, {"gain": 1}], jobs=1)
+    assert given_up
+    assert [result.status for result in results] == ["optimal", "unbounded"]
