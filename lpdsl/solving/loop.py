@@ -190,6 +190,7 @@ class Loop:
         if len(live.active) == live.row_count:
             return False
         numbers, rows = live.aside
+        values = np.pad(values, (0, live.column_count - len(values)))
         misses = broken_rows(rows, values)[1] * ~np.isin(numbers, live.active)
         worth = float(misses.max(initial=0) * np.abs(duals).sum())
         if not could_buy(Objective(live.cost), values, worth, live.options.gap):
