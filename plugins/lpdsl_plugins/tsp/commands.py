@@ -43,6 +43,8 @@ def solve(file: Path, output: Path | None, method: str | None, time_limit: float
         raise ModelError(f"a .tour file holds one tour, but {file.name} has {len(tours)}")
     ((name, block),) = tours
     result = lpdsl.solve(problem, method=method, time_limit=time_limit)
+    for note in result.notes:
+        click.echo(note, err=True)
     if result.status in _EXIT_CODES:
         click.echo(f"there is no tour to write: the status is {result.status}", err=True)
         sys.exit(_EXIT_CODES[result.status])
@@ -53,7 +55,8 @@ def solve(file: Path, output: Path | None, method: str | None, time_limit: float
     if output is None:
         click.echo(text, nl=False)
     else:
-        output.write_text(text, "utf-8")
+        with lpdsl.replacing(output) as temporary:
+            temporary.write_text(text, "utf-8")
         click.echo(summary)
 
 
