@@ -245,7 +245,7 @@ def _differing(old: Sequence[Floats], new: Sequence[Floats]) -> Ints:
     differs = old[0][: len(new[0])] != new[0]
     for before, now in zip(old[1:], new[1:], strict=True):
         differs |= before[: len(now)] != now
-    return differs.nonzero()[0]
+    return np.flatnonzero(differs)
 
 
 def _numbers(where: Where, count: int) -> Ints:
