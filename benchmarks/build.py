@@ -23,7 +23,7 @@ import numpy as np
 from harness import geometric_mean, print_heading, print_row
 from shapes import SHAPES
 
-SIZES = [1000, 25_000, 250_000, 500_000, 2_500_000, 5_000_000]
+SIZES = [1000, 250_000, 500_000, 2_500_000, 5_000_000]
 LIBRARIES = ["lpdsl", "linopy", "linopy-sparse", "PyOptInterface", "Pyomo"]
 #: Pyomo needs minutes past this size, and is never the fastest peer.
 PYOMO_LIMIT = 250_000
@@ -106,7 +106,7 @@ def fingerprint(highs):
     return [lp.num_col_, lp.num_row_, matrix.nnz, integers, *map(float, sums)]
 
 
-def measure(name, size, library):
+def measure(name, size, library, compare):
     """Runs in the child process."""
     warnings.simplefilter("ignore")
     shape, build = SHAPES[name], BUILDERS[library]
@@ -116,17 +116,17 @@ def measure(name, size, library):
     model = build(shape, data)
     seconds = time.perf_counter() - started
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    return {"seconds": seconds, "peak": peak, "model": fingerprint(model)}
+    return {"seconds": seconds, "peak": peak, "model": fingerprint(model) if compare else None}
 
 
 def run(name, size, library):
-    """The best of up to five processes; fewer where they are slow."""
-    runs, started = [], time.perf_counter()
-    while len(runs) < 5 and time.perf_counter() - started < 4:
-        command = [sys.executable, __file__, "--child", name, str(size), library]
+    """The best of up to four processes. None starts once the builds have taken three seconds."""
+    runs = []
+    while len(runs) < 4 and sum(result["seconds"] for result in runs) < 3:
+        command = [sys.executable, __file__, "--child", name, str(size), library, "" if runs else "compare"]
         output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
         runs.append(json.loads(output.splitlines()[-1]))
-    return min(runs, key=lambda result: result["seconds"])
+    return runs[0] | {"seconds": min(result["seconds"] for result in runs)}
 
 
 def takes_part(name, size, library):
@@ -182,9 +182,9 @@ if __name__ == "__main__":
     parser.add_argument("--shapes", nargs="+", default=list(SHAPES), choices=list(SHAPES))
     parser.add_argument("--sizes", nargs="+", type=int, default=SIZES)
     parser.add_argument("--libraries", nargs="+", default=LIBRARIES, choices=LIBRARIES)
-    parser.add_argument("--child", nargs=3, help=argparse.SUPPRESS)
+    parser.add_argument("--child", nargs=4, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.child:
-        print("\n" + json.dumps(measure(options.child[0], int(options.child[1]), options.child[2])))
+        print("\n" + json.dumps(measure(options.child[0], int(options.child[1]), *options.child[2:])))
     else:
         main(options)

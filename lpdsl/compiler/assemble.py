@@ -16,10 +16,11 @@ from lpdsl.syntax.nodes import Statement
 
 
 def _end_to_end(parts: Sequence[Array | bool], sizes: Sequence[int], dtype: type) -> Array:
-    result: Array = np.empty(sum(sizes), dtype)
+    # Fresh memory is the main cost of a large model, and zeros that are never written take none.
+    result: Array = np.zeros(sum(sizes), dtype)
     start = 0
     for part, size in zip(parts, sizes, strict=True):
-        if size:
+        if size and (np.size(part) > 1 or part):
             result[start : start + size] = part
         start += size
     return result

@@ -47,6 +47,8 @@ class Binding:
         self._key: dict[str, str] = {}
         #: Whether the rows are simply every combination of the sets.
         self._product = True
+        #: Whether some join may have left the rows out of the order of nested loops.
+        self._shuffled = False
         self.frame = start
 
     @property
@@ -74,7 +76,7 @@ class Binding:
             else:
                 self._add_dependent_set(clause, self._early_filters(clauses[number:], filters), ordered)
         frame = self._joined([], ordered, clauses[-1] if clauses else None)
-        self.frame = (self._in_order(frame) if ordered and not self._product else frame).seeing(self._scope)
+        self.frame = (self._in_order(frame) if ordered and self._shuffled else frame).seeing(self._scope)
 
     def _add_set(self, binder: Node) -> None:
         outer = self._outer
@@ -175,8 +177,10 @@ class Binding:
         while len(frames) > 1:
             pair = self._connected_pair()
             if pair is None and self._add_membership():
+                self._shuffled = True
                 continue
             left, right = pair or self._pair_to_cross()
+            self._shuffled |= right != left + 1 or bool(self._filters)
             try:
                 joined = joins.join(ev, frames[left], frames[right], self._filters, ordered, self._what)
             except ModelError as error:

@@ -36,7 +36,7 @@ def declare_var(ev: Evaluator, statement: Statement) -> None:
     bound = index_of(ev, statement)
     check_size(ev.column_count + bound.index.size, f"with `{statement.name}`, the model", noun="variables")
     words = {attribute.word for attribute in statement.attributes}
-    lower, upper = (ZERO, ONE) if "binary" in words else (-INFINITY, INFINITY)
+    lower, upper = -INFINITY, INFINITY
     for word, span, limit in statement.attributes:
         if word in ("<", ">"):
             raise ModelError("a variable's bound includes its end", span, f"write `{word}=`")
@@ -44,9 +44,9 @@ def declare_var(ev: Evaluator, statement: Statement) -> None:
             limits = ev.numbers(limit, bound.frame).astype(np.float64, copy=False)
             impossible = limits == (np.inf if word == ">=" else -np.inf)
             ev.refuse(impossible, "no value meets this bound", limit, bound.frame)
-            lower, upper = (
-                (np.maximum(lower, limits), upper) if word == ">=" else (lower, np.minimum(upper, limits))
-            )
+            lower, upper = (limits, upper) if word == ">=" else (lower, limits)
+    if "binary" in words:
+        lower, upper = np.maximum(lower, ZERO), np.minimum(upper, ONE)
     if bound.frame.size and (lower > upper).any():
         lower = np.where(holds("==", lower, upper), upper, lower)
     declaration = Declaration(statement.name, bound.index, ev.column_count, statement.span)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,11 +21,13 @@ from lpdsl.compiler.symbols import (
     RuleSymbol,
     SetSymbol,
     Symbol,
+    VarSymbol,
 )
 from lpdsl.compiler.values import Sets, Value, merged
 from lpdsl.core.arrays import Bools, Ints
 from lpdsl.core.errors import ModelError, did_you_mean
 from lpdsl.core.index import Factor, Index
+from lpdsl.core.linear import Linear
 from lpdsl.core.lookup import Lookup
 from lpdsl.core.table import Table
 from lpdsl.syntax.nodes import Node
@@ -109,17 +112,25 @@ def _cursor_over(factor: Factor, parts: Sequence[Data], frame: Frame) -> Cursor 
     return candidates[0] if candidates else None
 
 
+def _by_factor(key: Sequence[Data], index: Index) -> list[tuple[Factor, Sequence[Data]]]:
+    starts = accumulate((factor.width for factor in index.factors), initial=0)
+    return [(factor, key[at : at + factor.width]) for factor, at in zip(index.factors, starts, strict=False)]
+
+
+def _is_whole(key: Sequence[Data], index: Index, frame: Frame) -> bool:
+    """Whether the rows are the index's members, in order. Values then need no copy."""
+    if frame.grid is None or frame.size != index.size or frame.size < 2:
+        return False
+    return frame.grid == tuple(_cursor_over(factor, parts, frame) for factor, parts in _by_factor(key, index))
+
+
 def find(ev: Evaluator, key: Sequence[Data], index: Index, node: Node, frame: Frame) -> tuple[Ints, bool]:
     """The position in `index` of each row's key or -1, and whether every key is certainly there."""
     if not index.width:
         return np.zeros(min(frame.size, 1), np.int64), True
     if not index.size or not frame.size:
         return np.full(min(frame.size, 1), -1), False
-    cuts = np.cumsum([0, *(factor.width for factor in index.factors)]).tolist()
-    pieces = [
-        (factor, key[start : start + factor.width])
-        for factor, start in zip(index.factors, cuts, strict=False)
-    ]
+    pieces = _by_factor(key, index)
     cursors = [_cursor_over(factor, parts, frame) for factor, parts in pieces]
     if all(cursors):
         return frame.combined([cursor for cursor in cursors if cursor]), True
@@ -148,6 +159,11 @@ def _members(
     key = ev.key(keys, frame)
     if len(key) != symbol.keys.width and (symbol.keys.size or not key):
         raise wrong_length(symbol, len(key), node)
+    if _is_whole(key, symbol.keys, frame):
+        if isinstance(symbol, ParamSymbol) and symbol.present is None:
+            return None, symbol.data
+        if isinstance(symbol, VarSymbol) and ev.solution is None:
+            return None, Linear.of_columns(np.arange(symbol.start, symbol.start + frame.size, dtype=np.int32))
     positions, certain = find(ev, key, symbol.keys, node, frame)
     found = None if certain or not len(positions) or positions.min() >= 0 else positions >= 0
     if found is not None and required:

@@ -23,7 +23,7 @@ def runs(firsts: Ints, counts: Ints) -> Ints:
     """The ranges `first .. first + count - 1`, end to end."""
     starts = offsets(counts)
     result = (firsts - starts[:-1]).repeat(counts)
-    result += np.arange(starts[-1])
+    result += np.arange(starts[-1], dtype=np.int32 if starts[-1] < 2**31 else np.int64)
     return result
 
 
@@ -52,7 +52,7 @@ def stable_order(keys: Ints) -> Ints:
         return np.argsort(keys, kind="stable")
     # Sorting values uses SIMD and is several times faster than a stable argsort.
     packed = np.left_shift(keys, bits, dtype=np.int64)
-    packed |= np.arange(len(keys))
+    packed |= np.arange(len(keys), dtype=np.uint32)
     packed.sort()
     packed &= (1 << bits) - 1
     return packed

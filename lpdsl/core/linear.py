@@ -134,13 +134,10 @@ class Linear:
 
     def dense(self, width: int) -> Floats:
         """The coefficient of each column in the sum of all the expressions."""
-        if not self.terms:
-            return np.zeros(width)
-        columns, weights = self.terms[0].columns, self.terms[0].all_coefficients()
-        if len(self.terms) > 1:
-            columns = np.concatenate([part.columns for part in self.terms])
-            weights = np.concatenate([part.all_coefficients() for part in self.terms])
-        return np.bincount(columns, weights, width).astype(np.float64, copy=False)
+        total = np.zeros(width)
+        for _, columns, coefficients in self.terms:
+            np.add.at(total, columns, coefficients if len(coefficients) > 1 else coefficients[0])
+        return total
 
     @cached_property
     def _by_row(self) -> list[tuple[Terms, Ints | None]]:
@@ -176,7 +173,7 @@ class Linear:
 def _interleaved(parts: list[tuple[Terms, Ints | None]], height: int, width: int) -> Matrix:
     """Deals lists of terms, each sorted by row, into one matrix without sorting again."""
     singles = sum(starts is None for _, starts in parts)
-    row_starts = np.arange(height + 1)
+    row_starts = np.arange(height + 1, dtype=np.int32)
     row_starts *= singles
     for _, starts in parts:
         if starts is not None:

@@ -13,12 +13,16 @@ _PACKED_END = 1 << 62
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
+def _is_dense(span: int, count: int) -> bool:
+    return span <= 4 * count + 4096
+
+
 class _Slots:
     """The first row of each key: a direct table where keys are dense, else open addressing."""
 
     def __init__(self, keys: Ints, span: int | None = None) -> None:
         self.keys = keys
-        self.direct = span is not None and span <= 4 * len(keys) + 4096
+        self.direct = span is not None and _is_dense(span, len(keys))
         self.bits = (2 * len(keys) + 1).bit_length()
         self.table = np.full(span if self.direct and span else 1 << self.bits, -1, np.int32)
         # Of several writes to one slot the last stays, so rows go in backwards.
@@ -140,7 +144,13 @@ class Lookup:
 
     @cached_property
     def unique(self) -> bool:
-        return not self.size or self._ascending or np.count_nonzero(self._slots.table >= 0) == self.size
+        if not self.size or self._ascending:
+            return True
+        if _is_dense(self._span, self.size) or "_slots" in self.__dict__:
+            return bool(np.count_nonzero(self._slots.table >= 0) == self.size)
+        # Sorting is several times faster than hashing, and most keys are never searched for.
+        keys = np.sort(self._keys)
+        return bool((keys[1:] != keys[:-1]).all())
 
     def duplicate(self) -> tuple[int, int] | None:
         """The earliest repeat, as the rows of its first and second occurrence."""
