@@ -2,8 +2,8 @@
 
     python benchmarks/logic.py [FORM ...]
 
-Each time is the CPU time of `lpdsl.solve` on the model's text, summed over several random instances, since the time of
-a single MIP is largely luck.
+Each time is the CPU time of `lpdsl.solve` on the model's text, summed over several random instances,
+since the time of a single MIP is largely luck.
 """
 
 from __future__ import annotations
@@ -63,7 +63,8 @@ set S = 1..{sources} set C = 1..{sinks} set K = 0..4 param cost[S, C] param need
 var ship[S, C] >= 0
 subject to served[c in C]: sum(ship[s, c] for s in S) == need[c]
 """
-CURVE = f"minimize total: {FREIGHT} + sum(piecewise({OUT}, [40 * k for k in K], [height[s, k] for k in K]) for s in S)"
+CURVE = f"""minimize total:
+{FREIGHT} + sum(piecewise({OUT}, [40 * k for k in K], [height[s, k] for k in K]) for s in S)"""
 FILLS = f"""
 var fill[S, 1..4] >= 0, <= 40
 minimize total: {FREIGHT} + sum((height[s, k] - height[s, k - 1]) / 40 * fill[s, k] for s in S, k in 1..4)
