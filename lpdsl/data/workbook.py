@@ -35,6 +35,7 @@ _DAMAGE = (
     zlib.error,
     ElementTree.ParseError,
     KeyError,
+    ValueError,
     EOFError,
 )
 

@@ -54,7 +54,8 @@ class Simplex:
         if setup.strict:
             settings |= {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
         if setup.interior:
-            settings["solver"] = "ipm"
+            # On extreme numbers the method can circle for ever; it otherwise needs under a hundred steps.
+            settings |= {"solver": "ipm", "ipm_iteration_limit": 1000}
         self.highs = configured(options, **settings)
         self.scaling = scale.scaling_for(problem if setup.far else scale.nearby(problem), setup.style)
         problem = problem if setup.far else scale.nearby(problem, self.scaling)

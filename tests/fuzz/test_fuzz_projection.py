@@ -1,5 +1,7 @@
 """A damaged projection is refused, or else the answer that it leads to is still true."""
 
+from pathlib import Path
+
 import pytest
 from fuzzing import check_reader, texts, values
 
@@ -40,3 +42,8 @@ def test_a_damaged_projection_gets_a_clear_error_or_a_true_answer(damage, tmp_pa
         assert result.status == "feasible" or result.objective == pytest.approx(best)
 
     check_reader(lambda folder: (damage(samples), read), tmp_path)
+
+
+def test_a_direction_of_1e99_does_not_keep_the_interior_point_method_going():
+    projection = Projection.load(Path(__file__).with_name("huge_direction.json"))
+    assert lpdsl.solve(text=MODEL, transform=projection).objective == pytest.approx(29)
