@@ -302,8 +302,8 @@ def test_damaged_files_never_crash(read, text):
     [
         ("model.mps", b"", "is empty"),
         ("model.lp", b"\n", "is empty"),
-        ("model.lp.gz", gzip.compress(LP.encode())[:-12], "cannot unpack"),
-        ("model.lp.gz", gzip.compress(b" " * 5000), "more than the limit"),
+        ("model.lp.gz", gzip.compress(LP.encode(), mtime=0)[:-12], "cannot unpack"),
+        ("model.lp.gz", gzip.compress(b" " * 5000, mtime=0), "more than the limit"),
         ("model.txt", b"", "cannot tell the format"),
     ],
 )
