@@ -21,7 +21,7 @@ from lpdsl.core.errors import ModelError, ModelWarning
 from lpdsl.core.linear import Linear
 from lpdsl.core.problem import Declaration, Expression, Objective, Problem
 from lpdsl.core.solution import Solution
-from lpdsl.core.sparse import Matrix
+from lpdsl.solving.grow import padded
 
 _NOT_A_NUMBER = "look for a NaN, a division by zero, or a Param or fixed variable without a value"
 
@@ -169,7 +169,7 @@ class _Goal(NamedTuple):
     def objective(self, width: int) -> Objective:
         hessian = self.heading.hessian
         if hessian is not None:
-            hessian = Matrix.stack([hessian, Matrix.empty(width - hessian.height, width)], width)
+            hessian = padded(hessian, width)
         return self.heading._replace(cost=self.linear.dense(width), hessian=hessian)
 
 

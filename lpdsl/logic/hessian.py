@@ -13,6 +13,7 @@ from lpdsl.core.problem import Objective
 from lpdsl.core.sparse import Matrix
 from lpdsl.logic.box import matrix_of
 from lpdsl.logic.rewriting import Rewriting
+from lpdsl.solving.grow import padded
 
 
 def shortened(rewriting: Rewriting, base: Linear) -> Linear:
@@ -28,14 +29,10 @@ def shortened(rewriting: Rewriting, base: Linear) -> Linear:
     return base.times(1.0 * ~long) + stand_ins.summed(rows, base.size)
 
 
-def _padded(hessian: Matrix, width: int) -> Matrix:
-    return Matrix.stack([hessian, Matrix.empty(width - hessian.height, width)], width)
-
-
 def with_products(objective: Objective, products: list[tuple[Floats, Linear, Linear]]) -> Objective:
     width = len(objective.cost)
     cost, offset = objective.cost.copy(), objective.offset
-    halves = [] if objective.hessian is None else [_padded(objective.hessian, width).to_scipy() / 2]
+    halves = [] if objective.hessian is None else [padded(objective.hessian, width).to_scipy() / 2]
     for weights, left, right in products:
         if weights.any():
             a, b = left.times(weights).matrix(width), right.matrix(width)
