@@ -12,6 +12,7 @@ import lpdsl
 
 SECONDS = float(os.environ.get("LPDSL_FUZZ_SECONDS", 0))
 SLOWEST = 30
+MEMORY = 3 << 30
 WORDS = b"""
     ( ) [ ] { } , : ; . .. " "" | # \\ - + * / % ^ = == <= >= != < => 0 -1 1 2 0.5 007 1e308 1e-320 1e12 nan
     inf 99999999999999999999 true null "2027-02-30" "9999-12-31" if then else for in not and or by cross union
@@ -79,9 +80,13 @@ def values(samples):
 def check_reader(reader, folder):
     """`reader(folder)` gives a maker of files from a random generator, and a function that reads one."""
     make, read = reader(folder)
-    deadline, refused = time.monotonic() + SECONDS, 0
+    if SECONDS:
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
+    deadline, refused = time.process_time() + SECONDS, 0
     for seed in itertools.takewhile(
-        lambda seed: seed < 300 or time.monotonic() < deadline, itertools.count()
+        lambda seed: seed < 300 or time.process_time() < deadline, itertools.count()
     ):
         ending, content = make(random.Random(seed))
         (path := folder / f"damaged{ending}").write_bytes(content)

@@ -1,6 +1,7 @@
 """Damaged files must be read, or refused with a `ModelError`: never a traceback, a hang or a flood of memory.
 
-Each reader gets a few hundred seeded mutations. `LPDSL_FUZZ_SECONDS=600` keeps each going for that long.
+Each reader gets a few hundred seeded mutations. `LPDSL_FUZZ_SECONDS=600` keeps each going for that much
+processor time, within 3 GB of memory.
 """
 
 import re
