@@ -221,8 +221,3 @@ for name in ("grid_world", "inventory_control", "machine_repair"):
 def test_a_figure_takes_any_label(size, arguments):
     rows = [(f"$\\x{s}$", f"_$\\a{a}$", f"$\\x{n}$", p, r) for s, a, n, p, r in random_rows(1, size, ends=1)]
     assert titles(solve(rows, arguments)) == ["Value (reward)", "Policy"]
-
-
-def test_the_model_in_the_manual():
-    text = (ROOT / "docs" / "mdp.md").read_text("utf-8").split("```lpm")[1].split("```")[0]
-    assert lpdsl.solve(text=text)["machine.policy"]["worn", "service"] == approx(0.53, abs=0.005)

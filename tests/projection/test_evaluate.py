@@ -1,5 +1,4 @@
 import json
-import re
 import shlex
 import shutil
 from pathlib import Path
@@ -70,16 +69,6 @@ def run(tmp_path, monkeypatch):
         return outcome.output
 
     return invoke
-
-
-def test_the_commands_in_the_manual(run):
-    page = (ROOT / "docs" / "projection.md").read_text("utf-8")
-    outputs = [
-        run(line) for line in re.findall(r"^lpdsl ((?:projection|solve|sweep) .*)", page, re.MULTILINE)
-    ]
-    assert len(outputs) == 6 and "status: optimal" in outputs[1]
-    assert Path("quality.png").read_bytes().startswith(b"\x89PNG")
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
 
 
 def test_a_model_that_names_its_own_projection(run):

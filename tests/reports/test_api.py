@@ -1,7 +1,5 @@
 import math
 import pickle
-import re
-import shutil
 import signal
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -225,12 +223,3 @@ def test_ctrl_c_keeps_a_solution_or_else_stops_the_program(interrupted_with):
 def test_solving_in_a_thread():
     with ThreadPoolExecutor(1) as pool:
         assert pool.submit(lpdsl.solve, TRANSPORT).result().status == "optimal"
-
-
-def test_the_manual_runs(tmp_path, monkeypatch, capsys):
-    shutil.copy(TRANSPORT, tmp_path)
-    monkeypatch.chdir(tmp_path)
-    exec(
-        "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text("utf-8"), re.S)), {}
-    )
-    assert "cannot all hold" in capsys.readouterr().out

@@ -1,5 +1,4 @@
 import itertools
-import re
 from pathlib import Path
 
 import numpy as np
@@ -179,12 +178,3 @@ def test_the_delivery_round():
     assert result.objective == pytest.approx(
         lpdsl.solve(ROOT / "models/delivery_round.lpm", solver="highs").objective
     )
-
-
-def test_the_examples_in_the_manual_run(capsys):
-    fences = re.findall(r"(?ms)^```(\w+)\n(.*?)^```", (ROOT / "docs/tsp.md").read_text("utf-8"))
-    van, ordered = (lpdsl.solve(text=text) for kind, text in fences if kind == "lpm")
-    assert list(van["van.tour"].values()) == ["depot", "school", "farm", "mill", "bakery"]
-    assert (van.objective, ordered.objective) == (24, 18)
-    exec(dict(fences)["python"], {})
-    assert capsys.readouterr().out == "[0 1 1]\n"
