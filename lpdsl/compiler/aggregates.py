@@ -11,7 +11,7 @@ from lpdsl.compiler.arithmetic import dates, defined, without_noise
 from lpdsl.compiler.data import Data, Plain
 from lpdsl.compiler.frame import Frame
 from lpdsl.compiler.values import Relation, Sets, Value, merged
-from lpdsl.core.arrays import Array, Ints
+from lpdsl.core.arrays import Array, Ints, spread
 from lpdsl.core.errors import ModelError
 from lpdsl.core.linear import Linear
 from lpdsl.syntax.nodes import Node
@@ -65,7 +65,7 @@ def operands(ev: Evaluator, items: Items) -> Data | Linear:
 
 
 def _sums(numbers: Array, groups: Ints, size: int) -> Array:
-    weights = np.broadcast_to(numbers, groups.shape)
+    weights = spread(numbers, len(groups))
     if numbers.dtype.kind == "i" and np.abs(weights).sum(dtype=np.float64) < 2**60:
         exact = np.zeros(size, np.int64)
         np.add.at(exact, groups, weights)
@@ -120,7 +120,7 @@ def tally(ev: Evaluator, node: Node, frame: Frame) -> Value:
         raise ModelError(
             f"`{node.value}` needs conditions, and `{items.node.text}` is not one", items.node.span, hint
         )
-    truths = np.broadcast_to(ev.read(items.value.truths, items.node, items.frame), items.groups.shape)
+    truths = spread(ev.read(items.value.truths, items.node, items.frame), len(items.groups))
     counts = np.bincount(items.groups[~truths if node.value == "all" else truths], minlength=frame.size)
     if node.value == "count":
         return ev.number_data(counts)

@@ -16,6 +16,7 @@ from lpdsl.compiler.lookups import symbol_of
 from lpdsl.compiler.missing import empty_member
 from lpdsl.compiler.symbols import BlockSymbol, ParamSymbol, SetSymbol
 from lpdsl.compiler.values import Sets
+from lpdsl.core.arrays import spread
 from lpdsl.core.errors import ModelError
 from lpdsl.core.problem import Argument, Call
 from lpdsl.core.values import Values
@@ -47,7 +48,7 @@ def _argument(ev: Evaluator, node: Node, folder: Path) -> Any:
         if isinstance(symbol, ParamSymbol) and symbol.keys.width:
             if symbol.present is not None and not symbol.present.all():
                 raise empty_member(ev, symbol, int(np.argmin(symbol.present)), node, root, 0)
-            values = np.broadcast_to(ev.read(symbol.data.python, node, root), (symbol.keys.size,))
+            values = spread(ev.read(symbol.data.python, node, root), symbol.keys.size)
             return Values(symbol.name, symbol.keys, values)
     value = ev(node, root)
     if isinstance(value, Sets):
@@ -66,7 +67,7 @@ def _noting_files(ev: Evaluator, values: list[Any], folder: Path) -> list[Any]:
 def _array(ev: Evaluator, value: Any, node: Node, frame: Frame) -> np.ndarray:
     if not isinstance(value, Data):
         raise ev.mismatch(value, "data", node)
-    return np.broadcast_to(ev.read(value.python, node, frame), (frame.size,))
+    return spread(ev.read(value.python, node, frame), frame.size)
 
 
 def declare_call(ev: Evaluator, statement: Statement, folder: Path) -> None:
@@ -76,8 +77,9 @@ def declare_call(ev: Evaluator, statement: Statement, folder: Path) -> None:
         from lpdsl.plugin import build_block
 
         ev.piece.symbol = BlockSymbol(statement.name, build_block(call), statement.span)
-        return
-    first = next(other for other in ev.statements if other.kind == statement.kind)
-    if statement.kind == "solve" and first is not statement:
+    elif statement.kind == "transform":
+        ev.piece.transform = call
+    elif (first := next(other for other in ev.statements if other.kind == "solve")) is statement:
+        ev.piece.method = call
+    else:
         raise ModelError(f"the method is already chosen, on line {first.span.line}", statement.span)
-    ev.piece.call = call

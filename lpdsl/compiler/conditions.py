@@ -11,9 +11,9 @@ import numpy as np
 from lpdsl.compiler import forms, lookups
 from lpdsl.compiler.data import Data, Plain, UnfitError
 from lpdsl.compiler.frame import Frame
-from lpdsl.compiler.symbols import NotLinearError
+from lpdsl.compiler.symbols import NotLinearError, VarSymbol
 from lpdsl.compiler.values import INFINITY, Relation, Value, merged
-from lpdsl.core.arrays import Array, Bools, Ints
+from lpdsl.core.arrays import Array, Bools, Floats, Ints, spread
 from lpdsl.core.errors import ModelError, closest
 from lpdsl.core.labels import TEXT_BASE, show
 from lpdsl.core.linear import Linear
@@ -44,6 +44,12 @@ def holds(operator: str, a: Array, b: Array) -> Bools:
     if operator in ("==", "!="):
         return close(a, b) if operator == "==" else ~close(a, b)
     return (a < b) & ~close(a, b) if operator == "<" else (a < b) | close(a, b)
+
+
+def uncrossed(lower: Floats, upper: Floats) -> Floats:
+    """Lower limits, where those that pass the upper only by rounding are moved onto it."""
+    crossed = lower > upper
+    return np.where(crossed & close(lower, upper), upper, lower) if crossed.any() else lower
 
 
 def comparable(a: Data, b: Data) -> tuple[Array, Array]:
@@ -173,26 +179,41 @@ def _one_of(ev: Evaluator, node: Node, linear: Linear, frame: Frame) -> Relation
     return forms.quantified(ev, node, Relation(linear.take(groups), values, values), groups, frame.size, "or")
 
 
+def _ends(ev: Evaluator, node: Node, frame: Frame) -> tuple[Array, Array] | None:
+    """The first and last of `a..b`, if `node` is such a range of numbers."""
+    if node.kind != "range" or len(node.children) != 2:
+        return None
+    first, last = (ev.data(end, frame) for end in node.children)
+    return (first.numbers(), last.numbers()) if first.kind == last.kind == "number" else None
+
+
+def _is_whole(ev: Evaluator, linear: Linear) -> bool:
+    """Whether these are sums of integer variables with whole coefficients."""
+    integer = np.zeros(ev.column_count, bool)
+    for symbol in ev.symbols.values():
+        if isinstance(symbol, VarSymbol):
+            integer[symbol.start : symbol.start + symbol.keys.size] = symbol.integer
+    numbers = [linear.constant, *(part.coefficients for part in linear.terms)]
+    whole = not any(np.any(part % 1) for part in numbers)
+    return whole and all(integer[part.columns].all() for part in linear.terms)
+
+
 def _membership(ev: Evaluator, node: Node, frame: Frame) -> Value:
     item, container = node.children
     value = ev(item, frame)
     if isinstance(value, Linear):
+        # Listing the members of a range would take a binary for each.
+        if _is_whole(ev, value) and (ends := _ends(ev, container, frame)):
+            return Relation(value, 1.0 * ends[0], 1.0 * ends[1])
         return _one_of(ev, node, value, frame)
     if not isinstance(value, Data | list):
         raise ev.mismatch(value, "a label", item)
     key = value if isinstance(value, list) else [value]
-    if (
-        container.kind == "range"
-        and len(container.children) == 2
-        and len(key) == 1
-        and key[0].kind == "number"
-    ):
-        first, last = (ev.data(end, frame) for end in container.children)
-        if first.kind == last.kind == "number":
-            # No need to list a range that may differ in every row.
-            numbers = key[0].numbers()
-            inside = holds("<=", first.numbers(), numbers) & holds("<=", numbers, last.numbers())
-            return ev.truth_data(inside & close(numbers, np.rint(numbers)))
+    if len(key) == 1 and key[0].kind == "number" and (ends := _ends(ev, container, frame)):
+        # No need to list a range that may differ in every row.
+        numbers = key[0].numbers()
+        inside = holds("<=", ends[0], numbers) & holds("<=", numbers, ends[1])
+        return ev.truth_data(inside & close(numbers, np.rint(numbers)))
     sets = ev.sets(container, frame)
     if container.kind == "set" and len(key) == 1 and frame.size:
         for literal in container.children:
@@ -291,7 +312,7 @@ def _choice(ev: Evaluator, node: Node, frame: Frame) -> Value:
             return _open_choice(ev, node, chosen, frame)
         parts.append((rows, _open_choice(ev, node, chosen.take(rows), frame.take(rows))))
     for side, mask in zip(sides, masks, strict=True):
-        rows = np.flatnonzero(np.broadcast_to(mask, (frame.size,)))
+        rows = np.flatnonzero(spread(mask, frame.size))
         # A side that no row takes is still read, so that a misspelt name in it is found.
         parts.append((rows, ev(side, frame if len(rows) == frame.size else frame.take(rows))))
     # `a + if c then x else 0 <= 5` must be an error even where `c` always holds.

@@ -17,6 +17,7 @@ from lpdsl.compiler.data import Cells, Data, Plain, first_of, mixed
 from lpdsl.compiler.evaluator import Evaluator
 from lpdsl.compiler.frame import Frame
 from lpdsl.compiler.symbols import ParamSymbol, RuleSymbol, SetSymbol
+from lpdsl.core.arrays import spread
 from lpdsl.core.errors import ModelError
 from lpdsl.core.index import Index
 from lpdsl.core.labels import INTEGER_END
@@ -142,7 +143,7 @@ def _check_attributes(ev: Evaluator, statement: Statement, symbol: ParamSymbol, 
 def declare_check(ev: Evaluator, statement: Statement) -> None:
     assert statement.body is not None
     bound = index_of(ev, statement)
-    failing = np.flatnonzero(~np.broadcast_to(ev.truths(statement.body, bound.frame), (bound.frame.size,)))
+    failing = np.flatnonzero(~spread(ev.truths(statement.body, bound.frame), bound.frame.size))
     if len(failing):
         notes = []
         for row in failing[:_SHOWN_FAILURES].tolist():

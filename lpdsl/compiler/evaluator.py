@@ -12,7 +12,7 @@ from lpdsl.compiler.data import Data, Plain, UnfitError, first_of
 from lpdsl.compiler.frame import Cursor, Frame
 from lpdsl.compiler.symbols import NotLinearError, Piece, Symbol, Variables
 from lpdsl.compiler.values import INFINITY, Relation, Sets, Value, as_linear, described
-from lpdsl.core.arrays import Array, Bools, Ints
+from lpdsl.core.arrays import Array, Bools, Ints, spread
 from lpdsl.core.errors import ModelError, ModelWarning, Span
 from lpdsl.core.index import Factor, Index
 from lpdsl.core.labels import Words
@@ -71,7 +71,7 @@ class Evaluator:
 
     def refuse(self, faulty: Bools, message: str, node: Node, frame: Frame, *notes: str) -> None:
         """An error at the first faulty row, if there is one."""
-        if frame.size and faulty.any():
+        if frame.size and np.count_nonzero(faulty):
             raise self.fault(message, node, frame, first_of(faulty), *notes)
 
     def warn(self, message: str, span: Span, *notes: str | None) -> None:
@@ -145,7 +145,7 @@ class Evaluator:
         if used:
             firsts, inverse = Lookup([frame.codes(p) for name in used for p in frame.scope[name]]).groups()
         else:
-            firsts, inverse = np.zeros(1, np.int64), np.broadcast_to(np.zeros(1, np.int64), (frame.size,))
+            firsts, inverse = np.zeros(1, np.int64), spread(np.zeros(1, np.int64), frame.size)
         if len(firsts) == frame.size:
             return evaluate(node, frame)
         return self.take(evaluate(node, frame.take(firsts)), inverse)

@@ -15,7 +15,7 @@ import numpy as np
 from lpdsl.compiler import conditions
 from lpdsl.compiler.data import UnfitError, as_integers
 from lpdsl.compiler.frame import Frame, Scope
-from lpdsl.core.arrays import Array, Floats, Ints, runs, stable_order
+from lpdsl.core.arrays import Array, Floats, Ints, runs, spread, stable_order
 from lpdsl.core.errors import ModelError
 from lpdsl.core.limits import MAX_TESTS, check_size
 from lpdsl.core.lookup import Lookup, Matches
@@ -195,7 +195,7 @@ def _equal_keys(ev: Evaluator, link: _Link, left: Frame, right: Frame) -> list[t
         pairs = [(_quantities(ev, link.left, left, scope)[0], _quantities(ev, link.right, right, scope)[0])]
     if any(side.dtype.kind == "f" for pair in pairs for side in pair):
         return None
-    return [(np.broadcast_to(a, (left.size,)), np.broadcast_to(b, (right.size,))) for a, b in pairs]
+    return [(spread(a, left.size), spread(b, right.size)) for a, b in pairs]
 
 
 def _narrow(ev: Evaluator, link: _Link, left: Frame, right: Frame, bands: dict[str, _Band]) -> None:

@@ -24,7 +24,7 @@ from lpdsl.compiler.symbols import (
     VarSymbol,
 )
 from lpdsl.compiler.values import Sets, Value, merged
-from lpdsl.core.arrays import Bools, Ints
+from lpdsl.core.arrays import Bools, Ints, spread
 from lpdsl.core.errors import ModelError, did_you_mean
 from lpdsl.core.index import Factor, Index
 from lpdsl.core.linear import Linear
@@ -176,12 +176,12 @@ def _members(
         found = filled if found is None else found & filled
     size = frame.size
     if found is not None:
-        found = np.broadcast_to(found, (size,))
+        found = spread(found, size)
         rows = np.flatnonzero(found)
         positions, size = taken(positions, rows), len(rows)
     if isinstance(symbol, ParamSymbol):
         return found, symbol.data.take(positions)
-    return found, variables.at(ev, symbol, np.broadcast_to(positions, (size,)), node)
+    return found, variables.at(ev, symbol, spread(positions, size), node)
 
 
 def _subscripted(ev: Evaluator, node: Node, frame: Frame, required: bool) -> tuple[Bools | None, Value]:
@@ -193,7 +193,7 @@ def _subscripted(ev: Evaluator, node: Node, frame: Frame, required: bool) -> tup
 
     owner, heading = subject.children
     table = _table(symbol_of(ev, owner, frame), owner)
-    codes = np.broadcast_to(ev.read(ev.data(heading, frame, "a label").codes, heading, frame), (frame.size,))
+    codes = spread(ev.read(ev.data(heading, frame, "a label").codes, heading, frame), frame.size)
     firsts, groups = Lookup([codes]).groups()
     by_heading = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
     found, parts = np.ones(frame.size, bool), []
@@ -253,6 +253,8 @@ def _name(ev: Evaluator, node: Node, frame: Frame) -> Value:
     symbol = symbol_of(ev, node, frame)
     if isinstance(symbol, SetSymbol):
         return Sets(symbol.keys)
+    if isinstance(symbol, ParamSymbol) and not symbol.keys.width and symbol.present is None and frame.size:
+        return symbol.data
     return _members(ev, _indexed(symbol, node), (), node, frame, required=True)[1]
 
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from lpdsl.compiler import calls, declare_data, declare_model
-from lpdsl.compiler.assemble import assemble
+from lpdsl.compiler import calls, constraints, declare_data, declare_model
+from lpdsl.compiler.assemble import Assembler
 from lpdsl.compiler.evaluator import Evaluator
 from lpdsl.compiler.frame import Frame
 from lpdsl.compiler.inputs import ABSENT, Setting
@@ -22,7 +22,6 @@ from lpdsl.core.index import Factor
 from lpdsl.core.labels import Words
 from lpdsl.core.paths import stamp
 from lpdsl.core.problem import Call, Problem
-from lpdsl.core.sparse import Matrix
 from lpdsl.data import read_text
 from lpdsl.syntax.nodes import Node, Statement
 from lpdsl.syntax.parser import parse_call, parse_model
@@ -38,7 +37,7 @@ _OTHERS = {
     "let": declare_model.declare_let,
     "minimize": declare_model.declare_objective,
     "maximize": declare_model.declare_objective,
-    "subject": declare_model.declare_constraint,
+    "subject": constraints.declare_constraint,
 }
 
 
@@ -57,46 +56,36 @@ class Model:
         self.statements = parse_model(text, name)
         self.name = name
         self.folder = Path(folder)
-        self.data = dict(data or {})
+        self.data = {} if data is None else data
         #: The statement at which the last compile failed, if it did.
         self.failed: Statement | None = None
-        self._path = str(Path(name).absolute()) if is_file else None
+        self._assemble = Assembler(Path(name).stem, str(Path(name).absolute()) if is_file else None)
         self._words = Words()
         self._ranges: dict[range, Factor] = {}
         self._pieces: list[Piece] = []
         self._marks: dict[str, object] = {}
         self._parts: dict[int, Parts] = {}
-        self._stem = Path(name).stem
         self._names = [statement.names for statement in self.statements]
         statements = self.statements
         self._fixed = lru_cache(1024)(lambda number, changed: fixed_parts(statements[number], changed))
-        # While no coefficient changes, every problem has the very same matrix.
-        self._stack = lru_cache(1)(Matrix.stack)
-        self._check_names()
+        self._stated = lru_cache(1)(
+            lambda given: tuple(s._replace(body=None) if s.name in given else s for s in statements)
+        )
+        self._named = _by_name(statements)
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str], data: Mapping[str, Any] | None = None) -> Model:
         path = Path(path)
         return cls(read_text(path), data, name=str(path), folder=path.parent, is_file=True)
 
-    def _check_names(self) -> None:
-        first: dict[str, Statement] = {}
-        for statement in self.statements:
-            if statement.name and first.setdefault(statement.name, statement) is not statement:
-                hint = f"it is first declared on line {first[statement.name].span.line}"
-                raise ModelError(f"`{statement.name}` is declared twice", statement.span, hint)
-
     def check_given(self, data: Mapping[str, Any]) -> None:
-        by_name = {statement.name: statement for statement in self.statements}
         for name in data:
-            if name not in by_name:
-                inputs = [statement.name for statement in self.statements if statement.kind in _INPUTS]
+            if (statement := self._named.get(name)) is None:
+                inputs = [other.name for other in self.statements if other.kind in _INPUTS]
                 hint = did_you_mean(str(name), inputs) or f"it has: {', '.join(inputs) or 'none'}"
                 raise ModelError(f"{self.name} has no set, table or param `{name}`", None, hint)
-            if by_name[name].kind not in _INPUTS:
-                raise ModelError(
-                    f"`{name}` cannot be given: it is not a set, table or param", by_name[name].span
-                )
+            if statement.kind not in _INPUTS:
+                raise ModelError(f"`{name}` cannot be given: it is not a set, table or param", statement.span)
 
     def compile(self, changes: Mapping[str, Any] | None = None) -> Problem:
         """The problem for the model's data, with `changes` in place of some of it."""
@@ -131,9 +120,7 @@ class Model:
                     ev.symbols[statement.name] = piece.symbol
                 pieces.append(piece)
             self._pieces, self._marks, self._parts = pieces, marks, parts
-            whole = [*pieces, _block_objective(ev, pieces)]
-            stated = [s._replace(body=None) if s.name in data else s for s in self.statements]
-            return assemble(stated, whole, self._stem, self._path, self._stack)
+            return self._assemble(self._stated(frozenset(data)), [*pieces, *_block_objective(ev, pieces)])
 
     def _run(self, ev: Evaluator, statement: Statement, given: Any) -> Piece:
         ev.piece, ev.defaults = Piece(), {}
@@ -157,6 +144,15 @@ class Model:
         return ev.piece
 
 
+def _by_name(statements: Sequence[Statement]) -> dict[str, Statement]:
+    first: dict[str, Statement] = {}
+    for statement in statements:
+        if statement.name and first.setdefault(statement.name, statement) is not statement:
+            hint = f"it is first declared on line {first[statement.name].span.line}"
+            raise ModelError(f"`{statement.name}` is declared twice", statement.span, hint)
+    return first
+
+
 def _mark(value: Any) -> object:
     """Equal for two values only if they surely give the same data. An array may have been written to."""
     if isinstance(value, int | float) or (isinstance(value, Setting) and "read" not in value.text):
@@ -172,7 +168,8 @@ def _is_pure(piece: Piece) -> bool:
 
 
 def _replay(ev: Evaluator, piece: Piece) -> Piece:
-    ev.column_count += sum(family.declaration.keys.size for family in piece.variables)
+    if piece.variables:
+        ev.column_count = piece.variables[-1].declaration.stop
     ev.ports += piece.ports
     ev.lets |= piece.lets
     return piece
@@ -185,26 +182,25 @@ def _same_variable(old: Piece | None, new: Piece) -> bool:
     return old.symbol.start == new.symbol.start and old.symbol.keys.factors == new.symbol.keys.factors
 
 
-def _block_objective(ev: Evaluator, pieces: list[Piece]) -> Piece:
+def _block_objective(ev: Evaluator, pieces: list[Piece]) -> list[Piece]:
     """A model with one block and no objective takes the block's."""
+    if any(piece.goal for piece in pieces):
+        return []
     ev.piece = Piece()
     blocks = [piece.symbol for piece in pieces if isinstance(piece.symbol, BlockSymbol)]
     aiming = [symbol for symbol in blocks if symbol.block.objective]
-    if not aiming or any(piece.goal for piece in pieces):
-        return ev.piece
+    if not aiming:
+        return []
     if len(blocks) > 1:
-        hint = (
-            "write one, such as `minimize total: "
-            + " + ".join(f"{s.name}.{s.block.objective}" for s in aiming)
-            + "`"
-        )
+        total = " + ".join(f"{symbol.name}.{symbol.block.objective}" for symbol in aiming)
+        hint = f"write one, such as `minimize total: {total}`"
         ev.warn("with several blocks and no objective, any feasible point will do", blocks[1].span, hint)
-        return ev.piece
+        return [ev.piece]
     name, block, span = blocks[0]
     node = Node("member", span, [Node("name", span, (), name)], block.objective)
     linear = ev.linear(ev.operand(node, Frame.root()), node, Frame.root())
     ev.piece.goal = Goal(f"{name}.{block.objective}", linear, block.maximize, span)
-    return ev.piece
+    return [ev.piece]
 
 
 def compile_file(path: str | os.PathLike[str], data: Mapping[str, Any] | None = None) -> Problem:

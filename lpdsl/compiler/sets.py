@@ -10,7 +10,7 @@ from lpdsl.compiler import binding, lookups
 from lpdsl.compiler.data import Data, Plain, UnfitError, as_integers, first_of, nearest_integers, taken
 from lpdsl.compiler.frame import Frame
 from lpdsl.compiler.values import Sets, Value, united
-from lpdsl.core.arrays import Bools, Ints, is_sorted, runs
+from lpdsl.core.arrays import Bools, Ints, is_sorted, runs, spread
 from lpdsl.core.errors import ModelError
 from lpdsl.core.index import Factor, Index
 from lpdsl.core.labels import DATE_BASE, TEXT_BASE, is_date, is_text
@@ -57,7 +57,7 @@ def _set(ev: Evaluator, node: Node, frame: Frame) -> Value:
         body, *clauses = node.children[0].children
         bound = binding.bind(ev, clauses, frame, ordered=True)
         inner, key = bound.frame, ev.key([body], bound.frame)
-        columns = [np.broadcast_to(ev.read(part.codes, body, inner), (inner.size,)) for part in key]
+        columns = [spread(ev.read(part.codes, body, inner), inner.size) for part in key]
         plain_names = body.children if body.kind == "tuple" else [body]
         names = [item.value for item in plain_names if item.kind == "name"]
         distinct = set(names) >= set(inner.scope) - set(frame.scope)
@@ -180,7 +180,7 @@ def neighbours(ev: Evaluator, node: Node, frame: Frame, required: bool = True) -
     if required:
         hint = "give a value for the end with `default(...)`, leave it out with `if`, or add `cyclic = true`"
         ev.refuse(~found, f"`{node.text}` is past the end of `{plain[1].text}`", node, frame, hint)
-    found = np.broadcast_to(found, (frame.size,))
+    found = spread(found, frame.size)
     return found, _labels(ev, sets, taken(sets.firsts + targets, np.flatnonzero(found)))
 
 

@@ -12,7 +12,7 @@ from lpdsl.compiler.conditions import holds
 from lpdsl.compiler.data import Data
 from lpdsl.compiler.frame import Frame
 from lpdsl.compiler.values import Relation, Value
-from lpdsl.core.arrays import Floats, Ints, offsets
+from lpdsl.core.arrays import Floats, Ints, offsets, spread
 from lpdsl.core.errors import ModelError
 from lpdsl.core.linear import Linear
 from lpdsl.core.lookup import Lookup
@@ -28,7 +28,7 @@ def _breakpoints(ev: Evaluator, node: Node, frame: Frame) -> tuple[Floats, Ints]
     items = items_of(ev, node, frame, ordered=True)
     if not isinstance(items.value, Data):
         raise ev.mismatch(items.value, "a number from the data", node)
-    numbers = np.broadcast_to(ev.read(items.value.numbers, node, items.frame), items.groups.shape)
+    numbers = spread(ev.read(items.value.numbers, node, items.frame), len(items.groups))
     ev.refuse(~np.isfinite(numbers), "a breakpoint cannot be infinite", node, items.frame)
     return numbers.astype(np.float64), items.groups
 
@@ -49,7 +49,7 @@ def piecewise(ev: Evaluator, node: Node, frame: Frame) -> Value:
     if isinstance(operand, Linear):
         excuses = forms.failed_guards(ev, frame)
         return forms.define(ev, node, frame.size, "Piecewise", operand, excuses, xs, ys, starts)
-    at = np.broadcast_to(ev.read(operand.numbers, argument, frame), (frame.size,))
+    at = spread(ev.read(operand.numbers, argument, frame), frame.size)
     if ev.solution is None:
         outside = holds("<", at, xs[starts[:-1]]) | holds(">", at, xs[starts[1:] - 1])
         ev.refuse(outside, f"`{argument.text}` lies outside the breakpoints", argument, frame)
@@ -61,6 +61,6 @@ def all_different(ev: Evaluator, node: Node, frame: Frame) -> Value:
     value = operands(ev, items)
     if isinstance(value, Linear):
         return Relation.of_literal(forms.define(ev, node, frame.size, "AllDifferent", value, items.groups))
-    codes = np.broadcast_to(ev.read(value.codes, items.node, items.frame), items.groups.shape)
+    codes = spread(ev.read(value.codes, items.node, items.frame), len(items.groups))
     repeats = Lookup([items.groups, codes]).first != np.arange(len(codes))
     return ev.truth_data(np.bincount(items.groups[repeats], minlength=frame.size) == 0)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from lpdsl.compiler.data import Data
@@ -45,6 +44,7 @@ class VarSymbol(NamedTuple):
     name: str
     keys: Index
     start: int
+    integer: bool
 
 
 class LetSymbol(NamedTuple):
@@ -91,6 +91,8 @@ class Variables(NamedTuple):
 
 
 class Constraints(NamedTuple):
+    """A single limit serves for all the rows."""
+
     #: Its `start` is set when the problem is assembled.
     declaration: Declaration
     matrix: Matrix
@@ -114,7 +116,8 @@ class Piece:
         self.constraints: Constraints | None = None
         self.goal: Goal | None = None
         self.expression: Expression | None = None
-        self.call: Call | None = None
+        self.transform: Call | None = None
+        self.method: Call | None = None
         self.definitions: list[Definition] = []
         self.ports: list[tuple[str, Port]] = []
         #: Formulas beyond linear that this statement was the first to use.
@@ -122,7 +125,3 @@ class Piece:
         self.warnings: list[ModelWarning] = []
         #: The files that the statement reads.
         self.inputs: list[str] = []
-
-    @property
-    def hidden(self) -> Sequence[Variables]:
-        return [variables for variables in self.variables if variables.declaration.hidden]

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from lpdsl.compiler.data import Data, UnfitError, mixed, taken
-from lpdsl.core.arrays import Array, Bools, Floats, Ints, is_sorted, offsets, runs, stable_order
+from lpdsl.core.arrays import Array, Bools, Floats, Ints, is_sorted, offsets, runs, spread, stable_order
 from lpdsl.core.index import Factor, Index
 from lpdsl.core.labels import Words
 from lpdsl.core.limits import check_size
@@ -61,9 +61,9 @@ class Sets:
 
     def listed(self, size: int) -> tuple[Ints, Ints]:
         """Every member of every row's set: the row, and the position in `index`."""
-        counts = np.broadcast_to(self.counts, (size,))
+        counts = spread(self.counts, size)
         check_size(counts.sum(dtype=float), "this")
-        return np.repeat(np.arange(size), counts), runs(np.broadcast_to(self.firsts, (size,)), counts)
+        return np.repeat(np.arange(size), counts), runs(spread(self.firsts, size), counts)
 
     @cached_property
     def _lookup(self) -> Lookup:

@@ -27,6 +27,14 @@ def runs(firsts: Ints, counts: Ints) -> Ints:
     return result
 
 
+def spread(values: Array, size: int) -> Array:
+    """One value for each of `size` rows, from that or from a single value. Never write to the result."""
+    if len(values) == size:
+        return values
+    # `broadcast_to` takes no memory, but as long as copying a thousand numbers.
+    return values.repeat(size) if size < 1000 and len(values) == 1 else np.broadcast_to(values, (size,))
+
+
 def dot(left: Floats, right: Floats) -> float:
     """BLAS would share a long product among threads, and waking them can take a hundred times as long."""
     return float(left @ right if len(left) <= 10_000 else np.einsum("i,i", left, right))
@@ -41,6 +49,12 @@ def padded(values: Floats, size: int) -> Floats:
 
 def is_sorted(values: Array) -> bool:
     return bool((values[1:] >= values[:-1]).all())
+
+
+def distinct(values: Array) -> Array:
+    """Each value once, ascending. `np.unique` hashes, which takes fifty times as long on a million."""
+    ordered = np.sort(values)
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
 
 
 def stable_order(keys: Ints) -> Ints:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lpdsl.core.arrays import Array, Floats, Ints, is_sorted, offsets, runs, stable_order
+from lpdsl.core.arrays import Array, Floats, Ints, is_sorted, offsets, runs, spread, stable_order
 from lpdsl.core.sparse import Matrix
 
 
@@ -23,8 +23,7 @@ class Terms(NamedTuple):
         return np.arange(len(self.columns)) if self.rows is None else self.rows
 
     def all_coefficients(self) -> Floats:
-        whole = self.coefficients.shape == self.columns.shape
-        return self.coefficients if whole else np.broadcast_to(self.coefficients, self.columns.shape)
+        return spread(self.coefficients, len(self.columns))
 
     def take(self, order: Ints, rows: Ints | None) -> Terms:
         shared = len(self.coefficients) == 1
@@ -70,7 +69,7 @@ class Linear:
 
     @property
     def constants(self) -> Floats:
-        return np.broadcast_to(self.constant, (self.size,))
+        return spread(self.constant, self.size)
 
     def __add__(self, other: Linear) -> Linear:
         return Linear(self.size, self.terms + other.terms, self.constant + other.constant)

@@ -154,13 +154,18 @@ class Matrix:
 
     def row_sums(self, entries: Floats) -> Floats:
         """Adds up one number for each entry, row by row."""
-        if self.entries > _LONG_ROWS * self.height and self._is_filled:
+        if self.entries > _LONG_ROWS * self.height and self.is_filled:
             return np.add.reduceat(entries, self.starts[:-1], dtype=np.float64)
         return np.bincount(self.rows, entries, self.height).astype(np.float64, copy=False)
 
     @cached_property
-    def _is_filled(self) -> bool:
+    def is_filled(self) -> bool:
+        """Whether every row has an entry."""
         return bool(self.counts.all())
+
+    @cached_property
+    def is_finite(self) -> bool:
+        return bool(np.isfinite(self.values).all())
 
     def __matmul__(self, point: Floats) -> Floats:
         if self.entries >= _SCIPY_ENTRIES:

@@ -52,11 +52,10 @@ class Box:
         for part in linear.terms:
             weights, rows = part.all_coefficients(), part.all_rows()
             with np.errstate(invalid="ignore"):
-                ends = np.where(
-                    weights == 0, 0, weights * np.stack([self.lower[part.columns], self.upper[part.columns]])
-                )
-            least += np.bincount(rows, ends.min(axis=0), linear.size)
-            most += np.bincount(rows, ends.max(axis=0), linear.size)
+                ends = weights * self.lower.take(part.columns), weights * self.upper.take(part.columns)
+            for total, end in ((least, np.minimum(*ends)), (most, np.maximum(*ends))):
+                end[weights == 0] = 0  # Even times infinity.
+                total += np.bincount(rows, end, linear.size)
         return least, most
 
     def steps(self, linear: Linear) -> Floats:

@@ -36,7 +36,7 @@ class AllDifferent(Grouped):
         return np.zeros(self.size), np.ones(self.size), np.ones(self.size, bool)
 
     def write(self, rewriting: Rewriting) -> None:
-        down, up = rewriting.down[self.columns], rewriting.up[self.columns]
+        down, up = self.pressed(rewriting)
         if not rewriting.declared.steps(self.items)[up[self.groups]].all():
             raise ModelError("`alldifferent` needs integers", self.span, "declare its variables `integer`")
         least, most = rewriting.tight.range(self.items)

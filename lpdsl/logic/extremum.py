@@ -23,7 +23,8 @@ class Extremum(Grouped):
     def __init__(self, columns: Ints, span: Span, items: Linear, groups: Ints, word: str) -> None:
         super().__init__(columns, span, items, groups)
         self.word = word
-        self.sign = -ONE if word == "min" else ONE
+        self.negated = word == "min"
+        self.sign = -ONE if self.negated else ONE
 
     def evaluate(self, point: Floats) -> Floats:
         return self.sign * self.greatest(self.sign * self.items.at(point))
@@ -50,9 +51,7 @@ class Extremum(Grouped):
         return [Limited(self._excess(np.flatnonzero(np.isfinite(self.items.constants))), 0.0, np.inf)]
 
     def write(self, rewriting: Rewriting) -> None:
-        down, up = rewriting.down[self.columns], rewriting.up[self.columns]
-        if self.word == "min":
-            down, up = up, down
+        down, up = self.pressed(rewriting)
         finite = np.isfinite(self.items.constants)
         simple = self.greatest(1.0 * (rewriting.mentions_forms(self.items) | ~finite)) == 0
         split = down & ~up & simple & (self.counts == 2) & (rewriting.uses[self.columns] == 1)

@@ -37,6 +37,8 @@ class Form(ABC):
     """Hidden columns that are a function of earlier columns."""
 
     is_truth = False
+    #: The form is written for the opposite of its columns: a relation, an `or`, or a `max`.
+    negated = False
 
     def __init__(self, columns: Ints, span: Span, arguments: Sequence[Linear]) -> None:
         self.columns = columns
@@ -56,6 +58,16 @@ class Form(ABC):
     def rows_of(self, position: int) -> Ints:
         """The rows of the arguments that one column depends on."""
         return np.array([position])
+
+    def known(self, rewriting: Rewriting) -> Ints:
+        """The truth that each member must have before any negation, or `UNKNOWN`."""
+        known = rewriting.known[self.columns]
+        return np.where(known == UNKNOWN, UNKNOWN, known ^ self.negated)
+
+    def pressed(self, rewriting: Rewriting) -> tuple[Bools, Bools]:
+        """Which members are pressed down, and which up, before any negation."""
+        down, up = rewriting.down[self.columns], rewriting.up[self.columns]
+        return (up, down) if self.negated else (down, up)
 
     @abstractmethod
     def evaluate(self, point: Floats) -> Floats: ...

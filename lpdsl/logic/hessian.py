@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lpdsl.core.arrays import Floats
+from lpdsl.core.arrays import Floats, distinct
 from lpdsl.core.linear import Linear
 from lpdsl.core.problem import Objective
 from lpdsl.core.sparse import Matrix
@@ -19,7 +19,7 @@ from lpdsl.solving.grow import padded
 def shortened(rewriting: Rewriting, base: Linear) -> Linear:
     """The bases of squares, with a new column for each long one if multiplying out would fill the Hessian."""
     matrix = matrix_of(base)
-    filled = min(float(np.square(matrix.counts, dtype=np.float64).sum()), len(np.unique(matrix.columns)) ** 2)
+    filled = min(float(np.square(matrix.counts, dtype=np.float64).sum()), len(distinct(matrix.columns)) ** 2)
     if filled <= 4 * matrix.entries + 100_000:
         return base
     long = matrix.counts > 2

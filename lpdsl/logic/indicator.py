@@ -118,17 +118,12 @@ class Indicator(Form):
         selected = equation & (spread < np.maximum(_FEW_VALUES, 4 * tests))
         return _Shortcuts(always | never | two_valued, value, selected, column, self.upper / weight)
 
-    def _known(self, rewriting: Rewriting) -> Ints:
-        """What the relation itself must be, whether or not the column is its negation."""
-        known = rewriting.known[self.columns]
-        return np.where(known == UNKNOWN, UNKNOWN, known ^ self.negated)
-
     def prepare(self, rewriting: Rewriting) -> None:
-        shortcuts, known = self._shortcuts(rewriting), self._known(rewriting)
+        shortcuts, known = self._shortcuts(rewriting), self.known(rewriting)
         rewriting.free[self.columns] = ~shortcuts.direct & ~shortcuts.selected & (known == UNKNOWN)
 
     def implied(self, rewriting: Rewriting) -> list[Limited]:
-        known = self._known(rewriting)
+        known = self.known(rewriting)
         rows = np.flatnonzero((known == 1) & (self.lower < np.inf) & (self.upper > -np.inf))
         implied = [Limited(self.body.take(rows), self.lower[rows], self.upper[rows])]
         rows = np.flatnonzero((known == 0) & (np.isfinite(self.lower) != np.isfinite(self.upper)))
@@ -137,10 +132,8 @@ class Indicator(Form):
         return [*implied, Limited(self.body.take(rows), *limits)]
 
     def write(self, rewriting: Rewriting) -> None:
-        columns, shortcuts, known = self.columns, self._shortcuts(rewriting), self._known(rewriting)
-        if_false, if_true = rewriting.down[columns], rewriting.up[columns]
-        if self.negated:
-            if_false, if_true = if_true, if_false
+        columns, shortcuts, known = self.columns, self._shortcuts(rewriting), self.known(rewriting)
+        if_false, if_true = self.pressed(rewriting)
         used = if_true | if_false
 
         rows = np.flatnonzero(used & shortcuts.direct)

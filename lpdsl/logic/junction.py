@@ -57,22 +57,16 @@ class Junction(Grouped):
         columns[matrix.rows], negations[matrix.rows] = matrix.columns, matrix.values < 0
         return columns, negations
 
-    def _known(self, rewriting: Rewriting) -> Ints:
-        known = rewriting.known[self.columns]
-        return np.where(known == UNKNOWN, UNKNOWN, known ^ self.negated)
-
     def prepare(self, rewriting: Rewriting) -> None:
-        known, (columns, negations) = self._known(rewriting), self._columns_of_sides()
+        known, (columns, negations) = self.known(rewriting), self._columns_of_sides()
         settled = np.where(self.counts == 1, known, np.where(known == 0, 0, UNKNOWN))[self.groups]
         chosen = (settled != UNKNOWN) & (columns >= 0)
         rewriting.known[columns[chosen]] = settled[chosen] ^ negations[chosen]
         rewriting.free[self.columns] = (known == UNKNOWN) & (self.counts > 1)
 
     def write(self, rewriting: Rewriting) -> None:
-        sides, groups, known = self._sides, self.groups, self._known(rewriting)
-        down, up = rewriting.down[self.columns], rewriting.up[self.columns]
-        if self.negated:
-            down, up = up, down
+        sides, groups, known = self._sides, self.groups, self.known(rewriting)
+        down, up = self.pressed(rewriting)
         used, lone = down | up, self.counts <= 1
         sums = sides.summed(groups, self.size)
         rows = np.flatnonzero(used & lone)

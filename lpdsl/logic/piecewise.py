@@ -86,7 +86,7 @@ class Piecewise(Form):
         return [Limited(self.arguments[0].take(rows), *(end[rows] for end in self._ends))]
 
     def write(self, rewriting: Rewriting) -> None:
-        argument, down, up = self.arguments[0], rewriting.down[self.columns], rewriting.up[self.columns]
+        argument, (down, up) = self.arguments[0], self.pressed(rewriting)
         owners, points = _segments(self.starts)
         widths = self.xs[points + 1] - self.xs[points]
         slopes = (self.ys[points + 1] - self.ys[points]) / widths

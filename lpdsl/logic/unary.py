@@ -7,13 +7,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from lpdsl.core.arrays import Floats, Ints, runs
+from lpdsl.core.arrays import Floats, Ints, distinct, runs
 from lpdsl.core.linear import Linear, Terms
 from lpdsl.logic.rewriting import Rewriting
 
 
 def encode(rewriting: Rewriting, columns: Ints) -> None:
-    fresh = np.unique(columns[rewriting.selectors[columns] < 0])
+    fresh = distinct(columns[rewriting.selectors[columns] < 0])
     if not len(fresh):
         return
     integers = Linear.of_columns(fresh)

@@ -72,9 +72,10 @@ def _expected(refused: Token, start: str) -> set[str]:
     return set(state.accepts())
 
 
-def parse_model(text: str, path: str) -> list[Statement]:
-    statements: list[Statement] = _parse(text, path, "start")
-    return statements
+# A loop of solves, and a plugin's formulation, bring the same text again and again.
+@functools.lru_cache(8)
+def parse_model(text: str, path: str) -> tuple[Statement, ...]:
+    return tuple(_parse(text, path, "start"))
 
 
 def parse_expression(text: str, origin: str) -> Node:

@@ -280,3 +280,17 @@ def test_a_schedule_is_the_same_from_any_epoch(epoch, method):
     result = lpdsl.solve(text=text, data={"epoch": epoch, "hours": hours, "ready": ready}, method=method)
     best = min(map(waiting, itertools.permutations(hours)))
     assert (result.status, result.objective) == ("optimal", pytest.approx(best))
+
+
+def test_an_integer_in_a_long_range_needs_no_binary_for_each_member():
+    text = """
+        var x >= 0, <= 900_000, integer
+        minimize o: abs(x - 70)
+        subject to lot: x == 0 or x in 100..200_000
+    """
+    assert lpdsl.compile(text=text).whole().column_count < 20
+    assert lpdsl.solve(text=text)["x"][()] == 100
+
+
+def test_a_continuous_variable_in_a_range_is_still_whole():
+    assert lpdsl.solve(text="var x <= 3.5, >= 0 maximize o: x subject to c: x in 1..9").objective == 3
