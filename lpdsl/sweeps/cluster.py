@@ -75,7 +75,7 @@ class Cluster:
         # A second batch for each thread hides the way there and back.
         return min(2 * self._threads, self._jobs or 2 * self._threads)
 
-    def submit(self, batch: Sequence[Scenario], risky: bool) -> Future[Reply]:
+    def submit(self, batch: Sequence[Scenario]) -> Future[Reply]:
         files = dict(self._common)
         for scenario in batch:
             for name in {

@@ -30,8 +30,7 @@ class Pool(Protocol):
     def lanes(self, running: int, left: float, seconds_each: float | None) -> int:
         """How many batches may run now. `left` counts the scenarios that are not yet handed out."""
 
-    def submit(self, batch: Sequence[Scenario], risky: bool) -> Future[Reply]:
-        """A risky batch has seen a worker die."""
+    def submit(self, batch: Sequence[Scenario]) -> Future[Reply]: ...
 
     def supply(self, scenario: Scenario, path: str) -> None:
         """Sends a file along with this scenario from now on."""
@@ -84,7 +83,7 @@ class Dispatcher:
             batch = self._batch(min(self._size, left if lanes == 1 else left / lanes / 2))
             if not batch:
                 return
-            self._running[self._pool.submit(batch, batch[0].number in self._deaths)] = batch
+            self._running[self._pool.submit(batch)] = batch
 
     def _batch(self, size: float) -> list[Scenario]:
         batch: list[Scenario] = []

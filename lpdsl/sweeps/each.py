@@ -21,7 +21,7 @@ def compile_each(
     A bad scenario raises a `ModelError` that names it.
     """
     source = open_source(model, data, text)
-    for scenario in read_scenarios(scenarios, source.inputs, source.files()).items:
+    for scenario in read_scenarios(scenarios, source).items:
         try:
             problem = source.compile(scenario.changes)
         except ModelError as fault:

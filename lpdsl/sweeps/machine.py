@@ -33,7 +33,6 @@ class Machine:
         self._runner = Runner(job)
         # On a thread of its own, a long first solve does not hold up the start of the workers.
         self._thread = ThreadPoolExecutor(1, "lpdsl-sweep") if jobs > 1 else None
-        self._here: Future[Reply] | None = None
         self._batches_here = 0
         self._workers: list[Worker] = []
         self._started = time.monotonic()
@@ -61,7 +60,7 @@ class Machine:
             return waited >= min(_PATIENCE_SECONDS, WORTHWHILE_SECONDS)
         return left * seconds_each >= WORTHWHILE_SECONDS
 
-    def submit(self, batch: Sequence[Scenario], risky: bool) -> Future[Reply]:
+    def submit(self, batch: Sequence[Scenario]) -> Future[Reply]:
         for worker in self._workers:
             if worker.is_free():
                 return worker.submit(batch)

@@ -90,7 +90,7 @@ class Sweep:
 
             # Looks up every name, so that a wrong one is refused before any scenario is compiled.
             Chain(job.plan.transforms, job.plan.method, None, options)
-        self.scenarios = read_scenarios(scenarios, job.source.inputs, job.source.files())
+        self.scenarios = read_scenarios(scenarios, job.source)
         if self.scenarios.total is not None:
             varied = frozenset(name for s in self.scenarios.items for name in s.changes)
             job = job._replace(varied=varied, stamps=stamps_of(job.source.files()))

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import copy
 import math
 import os
-import pickle
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -20,11 +18,10 @@ from lpdsl.core.paths import stamp
 from lpdsl.core.table import Column, Table, heading_key
 from lpdsl.data import read_table
 from lpdsl.data.objects import is_frame
+from lpdsl.sweeps.sources import Inputs, Source, snapshot
 
 #: The column, or the key, that names a scenario.
 LABEL = "scenario"
-#: What a scenario may set, by name. `None` where the model is a function, which takes whatever it takes.
-Inputs: TypeAlias = Mapping[str, Literal["scalar", "param", "set", "table"]] | None
 
 #: Columns for people. Any other that the model lacks may be a misspelt name, so it is refused.
 _REMARKS = {"note", "notes", "comment", "comments", "description", "remarks"}
@@ -58,11 +55,9 @@ class Scenarios(NamedTuple):
         return len(self.items) if isinstance(self.items, Sized) else None
 
 
-def read_scenarios(given: Any, inputs: Inputs, files: Iterable[Path] = ()) -> Scenarios:
-    """From a table (a file, a data frame, a dict of columns), a dict of dicts by name, or many dicts.
-
-    `files` are those that the model may read whatever the scenario.
-    """
+def read_scenarios(given: Any, source: Source) -> Scenarios:
+    """From a table (a file, a data frame, a dict of columns), a dict of dicts by name, or many dicts."""
+    inputs = source.inputs
     if isinstance(given, str | os.PathLike):
         path = Path(given).expanduser()
         return Scenarios(_listed(_rows(read_table(path), inputs, path.parent), inputs), path.absolute())
@@ -77,14 +72,17 @@ def read_scenarios(given: Any, inputs: Inputs, files: Iterable[Path] = ()) -> Sc
         raise TypeError(f"scenarios are a table or a list of dicts, not a {type(given).__name__}")
     if isinstance(given, Sized):
         return Scenarios(_listed(_labelled(given, inputs), inputs))
-    return Scenarios(_numbered(_detached(_labelled(given, inputs), files), inputs))
+    return Scenarios(_numbered(_detached(_labelled(given, inputs), source.detach(), source.files()), inputs))
 
 
 _Named: TypeAlias = Iterable[tuple[Any, Mapping[str, Any]]]
 
 
-def _detached(named: _Named, files: Iterable[Path]) -> _Named:
-    """A generator may fill the same array or file anew, while the last scenario is yet to be solved."""
+def _detached(named: _Named, changed_data: Callable[[], dict[str, Any]], files: Iterable[Path]) -> _Named:
+    """A generator may fill the same array or file anew, while the last scenario is yet to be solved.
+
+    `files` are those that the model may read whatever the scenario.
+    """
     stamps: dict[Any, object] = {}
     common: list[Path] | None = None
     for label, changes in named:
@@ -95,15 +93,7 @@ def _detached(named: _Named, files: Iterable[Path]) -> _Named:
             if now and stamps.setdefault(value, now) != now:
                 hint = "give each scenario a file of its own"
                 raise ModelError(f"{value} has changed, and an earlier scenario reads it", None, hint)
-        yield label, {name: _snapshot(value) for name, value in changes.items()}
-
-
-def _snapshot(value: Any) -> Any:
-    """A copy that shares no memory. Even `deepcopy` leaves a Polars frame on the array it was made from."""
-    try:
-        return pickle.loads(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
-    except Exception:
-        return copy.copy(value)
+        yield label, {name: snapshot(value) for name, value in {**changed_data(), **changes}.items()}
 
 
 def _listed(named: _Named, inputs: Inputs) -> list[Scenario]:

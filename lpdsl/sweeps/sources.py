@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 import os
+import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 from lpdsl import api
 from lpdsl.compiler import Model, Setting
@@ -14,9 +16,24 @@ from lpdsl.core.errors import ModelError
 from lpdsl.core.problem import Problem
 from lpdsl.data import read_text
 from lpdsl.files import file_format
-from lpdsl.sweeps.scenarios import Inputs
+
+#: What a scenario may set, by name. `None` where the model is a function, which takes whatever it takes.
+Inputs: TypeAlias = Mapping[str, Literal["scalar", "param", "set", "table"]] | None
 
 _CALLS = {"use": "builder", "transform": "transform", "solve": "method"}
+
+
+def _pickled(value: Any) -> bytes | None:
+    try:
+        return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+    except Exception:
+        return None
+
+
+def snapshot(value: Any) -> Any:
+    """A copy that shares no memory. Even `deepcopy` leaves a Polars frame on the array it was made from."""
+    pickled = _pickled(value)
+    return copy.copy(value) if pickled is None else pickle.loads(pickled)
 
 
 class Source:
@@ -37,6 +54,13 @@ class Source:
     def files(self) -> Iterator[Path]:
         """Whatever may name a file that every scenario reads."""
         return (Path(value) for value in self.data.values() if isinstance(value, str | os.PathLike))
+
+    def detach(self) -> Callable[[], dict[str, Any]]:
+        """Copies the data, and gives a function that tells what the caller has changed in it since."""
+        given = {name: (value, _pickled(value)) for name, value in self.data.items()}
+        # In place, since a parsed model shares this dict.
+        self.data.update({name: pickle.loads(first) for name, (_, first) in given.items() if first})
+        return lambda: {name: value for name, (value, first) in given.items() if _pickled(value) != first}
 
     def compile(self, changes: api.Data) -> Problem:
         return api.open_model(self.model(**{**self.data, **changes})).problem

@@ -169,3 +169,20 @@ def test_a_warning_is_given_once():
 
 def test_no_scenarios(folder):
     assert len(lpdsl.sweep("transport.lpm", [])) == len(lpdsl.sweep("transport.lpm", iter([]))) == 0
+
+
+@pytest.mark.parametrize("container", [np.array, list])
+def test_a_generator_may_refill_the_common_data(container):
+    top = container([1.0, 1.0])
+
+    def scenarios():
+        for value in (1, 5, 5, 1, 7) * 8:
+            top[0] = value
+            yield {"weight": 2}
+
+    text = """
+        param top[1..2] param weight
+        var x[k in 1..2] <= top[k] maximize all_x: weight * (x[1] + x[2])
+    """
+    results = lpdsl.sweep(text=text, scenarios=scenarios(), data={"top": top})
+    assert [result.objective for result in results] == [4, 12, 12, 4, 16] * 8
