@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from lpdsl.core.arrays import Array, Floats, Ints
+from lpdsl.core.arrays import Array, Floats, Ints, padded
 from lpdsl.core.problem import Problem
 from lpdsl.core.solution import Options, Progress, Solution
 from lpdsl.solving.incumbent import Incumbent
@@ -165,7 +165,7 @@ class Tree:
                 return None
             value, values = (
                 best.own(live.objective),
-                np.pad(live.values, (0, live.column_count - len(live.values))),
+                padded(live.values, live.column_count),
             )
             if origin:
                 self._learn(*origin[:3], value - origin[3])
@@ -313,7 +313,7 @@ class Tree:
         """The column to branch on, and the gain expected on each side: infinite if that side is closed."""
         live, best = self.live, self.best
         if self.priority is not None:
-            ranks = np.pad(self.priority, (0, live.column_count - len(self.priority)))[columns]
+            ranks = padded(self.priority, live.column_count)[columns]
             columns = columns[ranks == ranks.max()]
         below = values[columns] - np.floor(values[columns])
         moves = np.column_stack([below, 1 - below])

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from lpdsl.core.arrays import Ints, offsets, runs
+from lpdsl.core.arrays import Floats, Ints, offsets, runs
 from lpdsl.core.index import Index
 from lpdsl.core.oracles import Columns, Rows
-from lpdsl.core.problem import Declaration, Problem
+from lpdsl.core.problem import Declaration, Objective, Problem
 from lpdsl.core.sparse import Matrix
 
 
@@ -47,15 +47,20 @@ def with_rows(problem: Problem, rows: Rows) -> Problem:
 
 
 def with_columns(problem: Problem, columns: Columns) -> Problem:
+    """The new columns are hidden, and cost nothing in later objectives."""
     matrix = beside(problem.matrix, columns.matrix)
-    objective = problem.objective
-    hessian = objective.hessian and padded(objective.hessian, matrix.width)
+
+    def widened(objective: Objective, cost: Floats) -> Objective:
+        hessian = objective.hessian and padded(objective.hessian, matrix.width)
+        return objective._replace(cost=np.append(objective.cost, cost), hessian=hessian)
+
     integer = np.zeros(len(columns.cost), bool) if columns.integer is None else columns.integer
     return problem.replace(
         matrix=matrix,
         lower=np.append(problem.lower, columns.lower),
         upper=np.append(problem.upper, columns.upper),
         integer=np.append(problem.integer, integer),
-        objective=objective._replace(cost=np.append(objective.cost, columns.cost), hessian=hessian),
+        objective=widened(problem.objective, columns.cost),
+        later_objectives=tuple(widened(goal, 0 * columns.cost) for goal in problem.later_objectives),
         variables=covering(problem.variables, "added_column", matrix.width),
     )

@@ -94,11 +94,8 @@ class LiveSolver(LoadedModel):
                 reduced = self.reduced_costs
                 # A variable strictly between its bounds is basic, so anything but 0 is rounding.
                 reduced[(self.values > self.lower) & (self.values < self.upper)] = 0
-                result.bound, result.duals, result.reduced_costs = (
-                    self.objective,
-                    self.duals + 0.0,
-                    reduced + 0.0,
-                )
+                result.bound, result.duals = self.objective, self.duals + 0.0
+                result.reduced_costs = reduced + 0.0
             return result
         if not self._limited and not self._ordinary and self._simplex:
             problem = self._relaxation()

@@ -12,6 +12,7 @@ from lpdsl.core.arrays import Floats, Ints
 from lpdsl.core.errors import ModelError
 from lpdsl.core.problem import Problem
 from lpdsl.core.sparse import Matrix
+from lpdsl.solving.reductions import every, greatest
 
 #: HiGHS drops coefficients up to this size, whatever its options say.
 DROPPED = 1e-12
@@ -111,7 +112,7 @@ def check_numbers(problem: Problem) -> None:
         ((problem.row_lower, problem.row_upper), problem.constraint_at, "limit"),
     ):
         for limits in sides:
-            if math.isnan(limits.min(initial=0)):
+            if math.isnan(greatest(limits)):
                 number = int(np.argmax(np.isnan(limits)))
                 declaration = holder(number)
                 raise ModelError(f"a {noun} of {declaration.member(number)} is nan", declaration.span)
@@ -119,7 +120,7 @@ def check_numbers(problem: Problem) -> None:
 
 def first_not_finite(values: Floats) -> int | None:
     finite = np.isfinite(values)
-    return None if finite.all() else int(np.argmin(finite))
+    return None if every(finite) else int(np.argmin(finite))
 
 
 def refuse_coefficient(problem: Problem, entry: int, reason: str) -> NoReturn:

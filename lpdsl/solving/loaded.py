@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from lpdsl.core.arrays import Floats, Ints
+from lpdsl.core.arrays import Floats, Ints, padded
 from lpdsl.core.errors import ModelError
 from lpdsl.core.oracles import Columns, Rows
 from lpdsl.core.problem import Objective, Problem
@@ -15,10 +15,13 @@ from lpdsl.core.solution import Options
 from lpdsl.solving import scale
 from lpdsl.solving.load import keeping
 from lpdsl.solving.model import LiveModel, numbers_for
+from lpdsl.solving.reductions import greatest, least, same
 from lpdsl.solving.simplex import Basis, Setup, Simplex
 
 #: Row or column numbers: an array, one number, a slice, or `None` for all.
 Where: TypeAlias = Ints | Sequence[int] | int | slice | None
+
+_PLAIN = Setup()
 
 
 class LoadedModel(LiveModel):
@@ -43,13 +46,13 @@ class LoadedModel(LiveModel):
     def set_objective(self, objective: Objective) -> None:
         """A new linear objective. Columns beyond its costs cost nothing."""
         self.offset, self.maximize = objective.offset, objective.maximize
-        self.set_costs(np.pad(objective.cost, (0, self.column_count - len(objective.cost))))
+        self.set_costs(padded(objective.cost, self.column_count))
 
     def set_bounds(self, lower: Any, upper: Any, columns: Where = None) -> None:
         where = _numbers(columns, self.column_count)
         lower, upper = numbers_for(lower, len(where), "bound"), numbers_for(upper, len(where), "bound")
         self.lower[where], self.upper[where] = lower, upper
-        if simplex := self._held(lower, upper):
+        if simplex := self._taking(lower, upper):
             simplex.set_bounds(where, lower, upper)
 
     def set_row_limits(self, lower: Any, upper: Any, rows: Where = None) -> None:
@@ -57,7 +60,7 @@ class LoadedModel(LiveModel):
         lower, upper = numbers_for(lower, len(where), "limit"), numbers_for(upper, len(where), "limit")
         self.row_lower[where], self.row_upper[where] = lower, upper
         self._aside = None
-        if simplex := self._held(lower, upper):
+        if simplex := self._taking(lower, upper):
             slots = self._slots()[where]
             simplex.set_limits(slots[slots >= 0], lower[slots >= 0], upper[slots >= 0])
 
@@ -84,7 +87,7 @@ class LoadedModel(LiveModel):
         rows = self._append_rows(rows)
         numbers = np.arange(first, self.row_count)
         self.active = np.concatenate([self.active, numbers])
-        if simplex := self._held(rows.lower, rows.upper):
+        if simplex := self._taking(rows.lower, rows.upper):
             self._ordinary = self._ordinary and scale.has_ordinary_entries(rows, self.lower, self.upper)
             simplex.add_rows(rows)
         return numbers
@@ -94,7 +97,7 @@ class LoadedModel(LiveModel):
         first = self.column_count
         columns = self._append_columns(columns)
         self._aside = None
-        if simplex := self._held(columns.lower, columns.upper):
+        if simplex := self._taking(columns.lower, columns.upper):
             matrix, endless = columns.matrix, np.full(self.row_count, np.inf)
             # Each new column is judged as a row would be.
             sideways = Rows(matrix, 0 * columns.cost, 0 * columns.cost)
@@ -157,35 +160,35 @@ class LoadedModel(LiveModel):
         """
         simplex, last._simplex = last._held(), None
         old, new = last.problem, self.problem
-        if simplex is None or old.matrix.shape != new.matrix.shape or self._is_trivial():
-            return False
         height, width = new.matrix.shape
-        if not np.array_equal(last.active[:height], self.active):
-            return False
-        settings = [(options.threads, options.solver_options) for options in (last.options, self.options)]
         if (
-            settings[0] == settings[1]
-            and old.matrix.equals(new.matrix)
-            and last._takes_as_it_is(new, simplex)
+            simplex is None
+            or old.matrix.shape != (height, width)
+            or not same(last.active[:height], self.active)
         ):
+            return False
+        if last._takes_as_it_is(new, self.options, simplex):
             simplex.truncate(height, width)
-            simplex.set_costs(
-                self.sense * self.cost, _differing([last.sense * last.cost], [self.sense * self.cost])
-            )
-            if len(at := _differing([last.lower, last.upper], [self.lower, self.upper])):
+            cost = self.sense * self.cost
+            if len(at := (cost != last.sense * last.cost[:width]).nonzero()[0]):
+                simplex.set_costs(cost, at)
+            if len(at := _differing(self.lower, self.upper, last.lower, last.upper)):
                 simplex.set_bounds(at, self.lower[at], self.upper[at])
-            if len(at := _differing([last.row_lower, last.row_upper], [self.row_lower, self.row_upper])):
+            if len(at := _differing(self.row_lower, self.row_upper, last.row_lower, last.row_upper)):
                 simplex.set_limits(at, self.row_lower[at], self.row_upper[at])
             self._simplex = simplex
-        elif basis := simplex.get_basis():
+        elif not self._is_trivial() and (basis := simplex.get_basis()):
             self.set_basis(Basis(basis.columns[:width], basis.rows[:height]))
         return self._simplex is not None
 
-    def _takes_as_it_is(self, problem: Problem, simplex: Simplex) -> bool:
-        """Whether loading this problem, which has the same matrix, would choose the same plain setup."""
+    def _takes_as_it_is(self, problem: Problem, options: Options, simplex: Simplex) -> bool:
+        """Whether loading this problem would give HiGHS the same matrix, in the same plain setup."""
         return (
             self._ordinary
-            and simplex.setup == Setup()
+            and simplex.setup == _PLAIN
+            and (options.threads, options.solver_options)
+            == (self.options.threads, self.options.solver_options)
+            and self.problem.matrix.equals(problem.matrix)
             and scale.is_ordinary(problem)
             and not scale.faint_limits(problem)
         )
@@ -196,17 +199,17 @@ class LoadedModel(LiveModel):
         slots[self.active] = np.arange(len(self.active))
         return slots
 
-    def _held(self, lower: Floats | None = None, upper: Floats | None = None) -> Simplex | None:
-        """The loaded LP, unless it is gone or cannot take these limits."""
+    def _held(self) -> Simplex | None:
+        """The loaded LP, unless it is gone."""
         if self._simplex and self._simplex.lost:
             self._simplex = None
-        if (
-            lower is not None
-            and upper is not None
-            and max(lower.max(initial=0), -upper.min(initial=0)) > 1e10
-        ):
-            self._simplex = None
         return self._simplex
+
+    def _taking(self, lower: Floats, upper: Floats) -> Simplex | None:
+        """The loaded LP, unless it is gone or cannot take these limits."""
+        if max(greatest(lower), -least(upper, 0.0)) > 1e10:
+            self._simplex = None
+        return self._held()
 
     def _loaded(self) -> Simplex:
         simplex = self._held()
@@ -227,7 +230,7 @@ class LoadedModel(LiveModel):
         problem = self.snapshot().replace(
             integer=np.zeros(self.column_count, bool), objective=Objective(self.sense * self.cost)
         )
-        if np.array_equal(self.active, np.arange(self.row_count)):
+        if same(self.active, np.arange(self.row_count)):
             return problem
         matrix, lower, upper = self.rows(self.active)
         return problem.replace(matrix=matrix, row_lower=lower, row_upper=upper)
@@ -240,12 +243,9 @@ class LoadedModel(LiveModel):
         return not self.column_count or bool(sides.max() == np.inf)
 
 
-def _differing(old: Sequence[Floats], new: Sequence[Floats]) -> Ints:
-    """Where any of the new arrays differs from its old one, which may be longer."""
-    differs = old[0][: len(new[0])] != new[0]
-    for before, now in zip(old[1:], new[1:], strict=True):
-        differs |= before[: len(now)] != now
-    return np.flatnonzero(differs)
+def _differing(lower: Floats, upper: Floats, old_lower: Floats, old_upper: Floats) -> Ints:
+    """Where either limit differs from the old ones, of which there may be more."""
+    return ((lower != old_lower[: len(lower)]) | (upper != old_upper[: len(upper)])).nonzero()[0]
 
 
 def _numbers(where: Where, count: int) -> Ints:
@@ -254,6 +254,6 @@ def _numbers(where: Where, count: int) -> Ints:
     numbers = np.atleast_1d(where)
     if numbers.dtype == bool:
         numbers = np.flatnonzero(numbers)
-    if len(numbers) and not 0 <= numbers.min() <= numbers.max() < count:
+    if len(numbers) and (least(numbers, 0) < 0 or greatest(numbers) >= count):
         raise ModelError(f"row and column numbers run from 0, and there are {count:,}")
     return numbers.astype(np.int64, copy=False)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from lpdsl.core.arrays import Floats, Ints
+from lpdsl.core.arrays import Floats, Ints, padded
 from lpdsl.core.oracles import Candidate, Columns, Pricer, Prices, Rows, Separator
 from lpdsl.core.problem import Objective, Problem
 from lpdsl.core.solution import Options, Progress, Solution, Status
@@ -15,7 +15,7 @@ from lpdsl.core.sparse import Matrix
 from lpdsl.solving.grow import beside
 from lpdsl.solving.live import LiveSolver
 from lpdsl.solving.runner import Ticker, why_stopped
-from lpdsl.solving.tolerances import COMPUTED, FEASIBILITY, broken_rows, could_buy
+from lpdsl.solving.tolerances import COMPUTED, FEASIBILITY, broken_rows, computed_at, could_buy
 
 #: How many solves in a row an added row may go unused before it is set aside.
 _PATIENCE = 12
@@ -134,17 +134,15 @@ class Loop:
         if live.solve(check=True) != "optimal":
             return False
         pairs = [(live.values, values), (live.duals, duals)][: 2 if self.pricers else 1]
-        return all(
-            np.allclose(new, np.pad(old, (0, len(new) - len(old))), 1e-12, 1e-12) for new, old in pairs
-        )
+        return all(np.allclose(new, padded(old, len(new)), 1e-12, 1e-12) for new, old in pairs)
 
     def solution(self) -> Solution:
         """The last run's result, with values and duals for everything that was added."""
         live = self.live
         if self.status == live.status and (self.status != "unknown" or not (self.separators or self.pricers)):
             if self.status in ("optimal", "feasible"):
-                live.duals = np.pad(live.duals, (0, live.row_count - len(live.duals)))
-                live.values = np.pad(live.values, (0, live.column_count - len(live.values)))
+                live.duals = padded(live.duals, live.row_count)
+                live.values = padded(live.values, live.column_count)
             return live.solution()
         if self.status != "unknown":
             return live.answer(self.status, None)
@@ -162,7 +160,7 @@ class Loop:
         """Adds rows that were set aside, or else the separators'. Says if any cuts the point off."""
         live = self.live
         if len(values) < live.column_count:
-            values = np.pad(values, (0, live.column_count - len(values)))
+            values = padded(values, live.column_count)
         if len(live.active) < live.row_count:
             numbers, rows = live.aside
             broken = numbers[self._broken(rows, values, ray)]
@@ -190,7 +188,7 @@ class Loop:
         if len(live.active) == live.row_count:
             return False
         numbers, rows = live.aside
-        values = np.pad(values, (0, live.column_count - len(values)))
+        values = padded(values, live.column_count)
         misses = broken_rows(rows, values)[1] * ~np.isin(numbers, live.active)
         worth = float(misses.max(initial=0) * np.abs(duals).sum())
         if not could_buy(Objective(live.cost), values, worth, live.options.gap):
@@ -203,13 +201,13 @@ class Loop:
             lower, upper = (np.where(np.isinf(side), side, 0) for side in (rows.lower, rows.upper))
             rows = Rows(rows.matrix, lower, upper)
         live = self.live
-        computed = ~live.integer & (values != live.lower) & (values != live.upper)
+        computed = computed_at(values, live.lower, live.upper, live.integer)
         return broken_rows(rows, values, computed)[0]
 
     def _price(self, duals: Floats, weight: float) -> bool:
         """Adds the pricers' columns. Says if any is favoured."""
         live, found = self.live, False
-        duals = np.pad(duals, (0, live.row_count - len(duals)))
+        duals = padded(duals, live.row_count)
         if self.cost_row >= 0:
             weight, duals[self.cost_row] = -duals[self.cost_row], 0
         for pricer in self.pricers:

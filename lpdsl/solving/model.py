@@ -11,6 +11,7 @@ from lpdsl.core.problem import Problem
 from lpdsl.core.sparse import Matrix
 from lpdsl.solving.grow import beside, covering
 from lpdsl.solving.load import check_numbers, keeping
+from lpdsl.solving.reductions import every, some
 
 
 class LiveModel:
@@ -50,15 +51,15 @@ class LiveModel:
     @property
     def matrix(self) -> Matrix:
         """Every row, whether set aside or not."""
-        return self._merge()
+        self._merge()
+        return self._matrix
 
-    def _merge(self) -> Matrix:
+    def _merge(self) -> None:
         if self._new_rows:
             self._matrix = Matrix.stack([self._matrix, *self._new_rows], self.column_count)
         if self._new_columns:
             self._matrix = beside(self._matrix, Matrix.stack(self._new_columns, self.row_count))
         self._new_rows, self._new_columns = [], []
-        return self._matrix
 
     def rows(self, numbers: Ints) -> Rows:
         return Rows(self.matrix.take(numbers), self.row_lower[numbers], self.row_upper[numbers])
@@ -137,7 +138,7 @@ def numbers_for(given: object, count: int, noun: str, finite: bool = False) -> F
         if values.size != 1:
             raise ModelError(f"{count:,} {noun}s were expected, but {values.size:,} were given")
         values = np.full(count, values.item())
-    if (~np.isfinite(values) if finite else np.isnan(values)).any():
+    if not every(np.isfinite(values)) if finite else some(np.isnan(values)):
         raise ModelError(f"a new {noun} is {'not a finite number' if finite else 'nan'}")
     return values
 

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from lpdsl.core.arrays import Floats
+from lpdsl.core.arrays import Floats, padded
 from lpdsl.core.solution import Solution
 from lpdsl.solving.incumbent import Incumbent
 from lpdsl.solving.loop import Loop
@@ -33,7 +33,7 @@ def solve_in_rounds(loop: Loop, start: Floats | None = None) -> Solution:
         seen: list[Floats] = []
         hint = start if best.point is None else best.point
         if hint is not None:
-            hint = np.pad(hint, (0, live.column_count - len(hint)))
+            hint = padded(hint, live.column_count)
         found = solve_mip(live.snapshot().replace(start=hint), live.options, seen.append)
         live.iterations += found.iterations
         if not loop.pricers:

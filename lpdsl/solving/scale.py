@@ -12,6 +12,7 @@ from lpdsl.core.oracles import Rows
 from lpdsl.core.problem import Objective, Problem
 from lpdsl.core.sparse import Matrix
 from lpdsl.solving.load import DROPPED, keeping, refuse_coefficient
+from lpdsl.solving.reductions import greatest, largest, least, some
 from lpdsl.solving.tighten import implied_bounds
 from lpdsl.solving.tolerances import row_maxima
 
@@ -40,13 +41,18 @@ def power_of_two(sizes: Floats) -> Floats:
 
 def without_far(lower: Floats, upper: Floats, factors: Floats) -> tuple[Floats, Floats]:
     """Leaves out the limits that are far, both as they are and times their factors."""
-    far = FAR / np.minimum(factors, 1)
+    far = FAR / np.minimum(factors, 1.0)
     return np.where(lower <= -far, -np.inf, lower), np.where(upper >= far, np.inf, upper)
 
 
+def demands(problem: Problem) -> Floats:
+    """Every bound and limit as a lower one, so that the greater it is, the more it asks."""
+    return np.concatenate([problem.lower, -problem.upper, problem.row_lower, -problem.row_upper])
+
+
 def has_far(problem: Problem) -> bool:
-    sides = (-problem.lower, problem.upper, -problem.row_lower, problem.row_upper)
-    return any(((side >= FAR) & (side < np.inf)).any() for side in sides)
+    sides = demands(problem)
+    return some((sides <= -FAR) & (sides > -np.inf))
 
 
 def nearby(problem: Problem, scaling: Scaling | None = None) -> Problem:
@@ -66,9 +72,8 @@ def negligible(matrix: Matrix, lower: Floats, upper: Floats, limits: Floats | fl
     """
     sizes = np.abs(matrix.values)
     reach = np.minimum(np.maximum(np.abs(lower), np.abs(upper)), 1e150)[matrix.columns]
-    largest = np.minimum(row_maxima(matrix, sizes * np.minimum(reach, 1)), 1)
-    largest = np.minimum(largest, limits)
-    return sizes * np.maximum(reach, 1) <= 1e-11 * largest[matrix.rows]
+    weights = np.minimum(np.minimum(row_maxima(matrix, sizes * np.minimum(reach, 1)), 1), limits)
+    return sizes * np.maximum(reach, 1) <= 1e-11 * weights[matrix.rows]
 
 
 def _negligible(rows: Rows, lower: Floats, upper: Floats) -> Bools:
@@ -92,9 +97,9 @@ def rows_of(problem: Problem) -> Rows:
 def has_ordinary_entries(rows: Rows, lower: Floats, upper: Floats) -> bool:
     matrix = rows.matrix
     sizes = np.abs(matrix.values)
-    if sizes.max(initial=0) > LARGE:
+    if greatest(sizes) > LARGE:
         return False
-    if sizes.min(initial=1) >= SMALL:
+    if least(sizes, 1.0) >= SMALL:
         return True
     # HiGHS keeps an entry above 1e-9 through presolve, which is enough beside one of ordinary size.
     kept = (sizes > 1e-8) & (row_maxima(matrix, sizes)[matrix.rows] >= 1e-2)
@@ -104,11 +109,11 @@ def has_ordinary_entries(rows: Rows, lower: Floats, upper: Floats) -> bool:
 
 def is_ordinary(problem: Problem) -> bool:
     """Whether the numbers are of the sizes for which HiGHS's tolerances were chosen."""
-    sides = np.concatenate([problem.lower, -problem.upper, problem.row_lower, -problem.row_upper])
-    if sides.max(initial=0) > 1e10:
+    sides = demands(problem)
+    most = greatest(sides)
+    if most > 1e10 or (most < 1e-3 and 0 < largest(sides[sides > -FAR]) < 1e-3):
         return False
-    largest = np.abs(sides[sides > -FAR]).max(initial=0)
-    return not 0 < largest < 1e-3 and has_ordinary_entries(rows_of(problem), problem.lower, problem.upper)
+    return has_ordinary_entries(rows_of(problem), problem.lower, problem.upper)
 
 
 def faint_limits(problem: Problem) -> int:
@@ -196,9 +201,9 @@ def _equilibrated(problem: Problem, matrix: Matrix) -> Scaling:
     sizes = np.abs(matrix.values)
     continuous = row_maxima(matrix, sizes * ~problem.integer[matrix.columns])
     rows = 1 / power_of_two(np.where(continuous > 0, continuous, row_maxima(matrix, sizes)))
-    largest = np.zeros(matrix.width)
-    np.maximum.at(largest, matrix.columns, sizes * rows[matrix.rows])
-    columns = np.where(problem.integer, 1, 1 / power_of_two(largest))
+    peaks = np.zeros(matrix.width)
+    np.maximum.at(peaks, matrix.columns, sizes * rows[matrix.rows])
+    columns = np.where(problem.integer, 1, 1 / power_of_two(peaks))
     limits, limited = _logs(problem.row_lower * rows, problem.row_upper * rows)
     if problem.integer.any() or not limited.any():
         return Scaling(rows, columns)
@@ -207,20 +212,20 @@ def _equilibrated(problem: Problem, matrix: Matrix) -> Scaling:
     return Scaling(rows / shift, columns * shift)
 
 
-def cost_factor(cost: Floats, least: float = 1e-3, most: float = 1e4) -> float:
-    """A power of two that lifts the smallest cost to `least`, as far as the largest stays below `most`.
+def cost_factor(cost: Floats, floor: float = 1e-3, ceiling: float = 1e4) -> float:
+    """A power of two that lifts the smallest cost to `floor`, as far as the largest stays below `ceiling`.
 
     The largest is always lifted to 1. Huge costs are lowered as far as the smallest stays above 1.
     """
     sizes = np.abs(cost)
-    largest = float(sizes.max(initial=0))
-    if not largest:
+    highest = greatest(sizes)
+    if not highest:
         return 1.0
-    smallest = float(sizes.min()) or float(sizes[sizes > 0].min(initial=largest))
-    if largest > 1e7 and smallest > 1:
-        factor = max(1 / smallest, 1e4 / largest)
+    lowest = least(sizes, highest) or least(sizes[sizes > 0.0], highest)
+    if highest > 1e7 and lowest > 1:
+        factor = max(1 / lowest, 1e4 / highest)
     else:
-        factor = max(1.0, 1 / largest, min(least / smallest, most / largest))
+        factor = max(1.0, 1 / highest, min(floor / lowest, ceiling / highest))
     return 2.0 ** min(math.ceil(math.log2(min(factor, 1e300))), 1000)
 
 

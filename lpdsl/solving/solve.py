@@ -9,15 +9,17 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from lpdsl.core.arrays import Floats
+from lpdsl.core.arrays import Floats, padded
 from lpdsl.core.errors import ModelError
 from lpdsl.core.oracles import Rows
 from lpdsl.core.problem import Objective, Problem
 from lpdsl.core.solution import Options, Solution
 from lpdsl.core.sparse import Matrix
+from lpdsl.solving import warm
 from lpdsl.solving.in_turn import holding_limits, in_turn
 from lpdsl.solving.live import LiveSolver
 from lpdsl.solving.loop import Loop
+from lpdsl.solving.reductions import some
 from lpdsl.solving.runner import configured
 from lpdsl.solving.verify import check_point
 
@@ -41,7 +43,7 @@ def solve_problem(problem: Problem, options: Options | None = None, *, search: S
         # A wrong option is an error even where HiGHS turns out not to be needed.
         configured(options)
     loop = Loop(LiveSolver(problem, options))
-    if options.memory is not None and not problem.later_objectives and not problem.integer.any():
+    if options.memory is not None and not problem.later_objectives and not some(problem.integer):
         return _in_sweep(loop, search)
     solution = _optimise(loop, search, problem.start)
     if problem.later_objectives and solution.status == "optimal":
@@ -51,13 +53,11 @@ def solve_problem(problem: Problem, options: Options | None = None, *, search: S
 
 def _in_sweep(loop: Loop, search: Search) -> Solution:
     """A plain LP takes only a proved optimum from a warm start. Oracles serve one solve, so theirs stands."""
-    from lpdsl.solving import warm
-
     problem, solution = loop.live.problem, None
     if warm.resume(loop.live) and problem.is_plain and (solution := warm.proved_optimum(loop.live)) is None:
         loop = Loop(LiveSolver(problem, loop.live.options))
     solution = solution or _optimise(loop, search, problem.start)
-    if not loop.live.integer.any():
+    if not some(loop.live.integer):
         warm.keep(loop.live)
     return solution
 
@@ -151,7 +151,7 @@ def _as_first(loop: Loop, first: Solution, last: Solution) -> Solution:
     solution = live.answer(last.status, last.values, first.bound, last.notes)
     solution.iterations = max(solution.iterations, last.iterations)
     if first.duals is not None:
-        live.duals = np.pad(first.duals, (0, live.row_count - len(first.duals)))
+        live.duals = padded(first.duals, live.row_count)
         grew = bool(loop.separators)
         solution.duals = live.duals if grew else first.duals
         solution.reduced_costs = live.reduced_costs if loop.pricers else first.reduced_costs

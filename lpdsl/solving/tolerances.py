@@ -5,12 +5,15 @@ Solvers and the verifier judge by the same rules, so a solver knows when it must
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from lpdsl.core.arrays import Bools, Floats, Ints, dot
 from lpdsl.core.oracles import Rows
 from lpdsl.core.problem import Objective, Problem
 from lpdsl.core.sparse import Matrix
+from lpdsl.solving.reductions import every, largest, least
 
 #: How far a value may lie from a whole number, or outside a bound of size 1, before it is moved there.
 FEASIBILITY = 1e-6
@@ -23,14 +26,19 @@ ROUNDING = 1e-14
 def row_maxima(matrix: Matrix, entries: Floats, empty: float = 0.0) -> Floats:
     """The largest of one number for each entry, row by row."""
     result = np.full(matrix.height, empty)
-    filled = np.flatnonzero(matrix.counts)
+    filled = matrix.counts.nonzero()[0]
     result[filled] = np.maximum.reduceat(entries, matrix.starts[filled])
     return result
 
 
 def unit_of(point: Floats) -> float:
     """1, or less for a point whose values are all small."""
-    return min(1.0, max(1e-6, float(np.abs(point).max(initial=0))))
+    return min(1.0, max(1e-6, largest(point)))
+
+
+def computed_at(point: Floats, lower: Floats, upper: Floats, integer: Bools) -> Bools:
+    """The values that a solver computed, as opposed to whole numbers and values at a bound."""
+    return ~(integer | (point == lower) | (point == upper))
 
 
 def broken_rows(rows: Rows, point: Floats, computed: Bools | None = None) -> tuple[Ints, Floats]:
@@ -46,9 +54,9 @@ def broken_rows(rows: Rows, point: Floats, computed: Bools | None = None) -> tup
     - The rounding error of adding up its terms.
     """
     activity = rows.matrix @ point
-    misses = np.maximum(np.maximum(rows.lower - activity, activity - rows.upper), 0)
+    misses = np.maximum(np.maximum(rows.lower - activity, activity - rows.upper), 0.0)
     # Most misses lie within the least rounding error that the row can have, and need no closer look.
-    suspects = np.flatnonzero(~(misses <= 2.0**-53 * (rows.matrix.counts + 1) * np.abs(activity)))
+    suspects = (~(misses <= 2.0**-53 * (rows.matrix.counts + 1.0) * np.abs(activity))).nonzero()[0]
     if not len(suspects):
         return suspects, misses
     matrix = rows.matrix if len(suspects) == len(misses) else rows.matrix.take(suspects)
@@ -79,7 +87,7 @@ def allowed_gap(objective: Objective, point: Floats, gap: float) -> float:
     terms = dot(costs, np.abs(point[: len(costs)]))
     if objective.hessian is not None:
         costs = np.append(costs, np.abs(objective.hessian.values))
-    smallest = float(costs.min(initial=1)) or float(costs[costs > 0].min(initial=1))
+    smallest = least(costs, 1.0) or least(costs[costs > 0], 1.0)
     varying = abs((objective._replace(offset=0.0) if objective.offset else objective).at(point))
     noise = 1e-9 * max(terms, varying) + COMPUTED * smallest * unit_of(point) + 1e-15 * abs(objective.offset)
     if objective.offset and objective.hessian is None:
@@ -95,8 +103,9 @@ def could_buy(objective: Objective, point: Floats, worth: float, gap: float) -> 
     """
     if not worth > 0:
         return False
-    varying = abs(objective._replace(offset=0.0).at(point))
-    return worth > max(gap, FEASIBILITY) * varying + 1e-5 * allowed_gap(objective, point, 0)
+    varying = abs((objective._replace(offset=0.0) if objective.offset else objective).at(point))
+    excess = worth - max(gap, FEASIBILITY) * varying
+    return excess > 0 and excess > 1e-5 * allowed_gap(objective, point, 0)
 
 
 def dual_bound(problem: Problem, point: Floats, duals: Floats) -> float | None:
@@ -106,14 +115,15 @@ def dual_bound(problem: Problem, point: Floats, duals: Floats) -> float | None:
     each reduced cost times the distance to the bound that it favours. A price of the wrong sign counts as 0.
     So does a reduced cost within 1e-7 of the terms that it is the difference of, or within the prices' noise.
     """
-    if not np.isfinite(duals).all():
+    if not every(np.isfinite(duals)):
         return None
-    sense = -1.0 if problem.objective.maximize else 1.0
-    matrix, cost, prices = problem.matrix, sense * problem.objective.cost, sense * duals
-    limits = np.where(prices > 0, problem.row_lower, problem.row_upper)
-    usable = np.isfinite(limits)
-    prices, limits = np.where(usable, prices, 0), np.where(usable, limits, 0)
-    if len(priced := prices.nonzero()[0]) < len(prices) / 3:
+    matrix, cost, prices, sense = problem.matrix, problem.objective.cost, duals, 1.0
+    if problem.objective.maximize:
+        cost, prices, sense = -cost, -prices, -1.0
+    limits = np.where(prices > 0.0, problem.row_lower, problem.row_upper)
+    if not every(usable := np.isfinite(limits)):
+        prices, limits[~usable] = prices * usable, 0.0
+    if matrix.entries > 2000 and len(priced := prices.nonzero()[0]) < len(prices) / 3:
         matrix, prices, limits = matrix.take(priced), prices[priced], limits[priced]
     terms = matrix.values * point.take(matrix.columns)
     slack = matrix.row_sums(terms) - limits
@@ -121,14 +131,15 @@ def dual_bound(problem: Problem, point: Floats, duals: Floats) -> float | None:
 
     reduced = cost - matrix.weighted(prices)
     # A variable at the bound that its reduced cost favours adds nothing, and that is nearly all of them.
-    moving = (point != np.where(reduced > 0, problem.lower, problem.upper)).nonzero()[0]
+    moving = (point != np.where(reduced > 0.0, problem.lower, problem.upper)).nonzero()[0]
     moving = moving[np.abs(reduced[moving]) > COMPUTED * np.abs(cost[moving])]
+    room = dot(prices, slack)
     if len(moving):
-        largest = float(np.abs(prices).max(initial=0))
-        price_noise = min(1e-9 * largest, COMPUTED) + 1e-15 * largest
+        highest = largest(prices)
+        price_noise = min(1e-9 * highest, COMPUTED) + 1e-15 * highest
         sizes = problem.matrix.with_values(np.abs(problem.matrix.values))
         noise = sizes.weighted(COMPUTED * np.abs(duals) * usable + price_noise)
         moving = moving[np.abs(reduced[moving]) > COMPUTED * np.abs(cost[moving]) + noise[moving]]
-    favoured = np.where(reduced[moving] > 0, problem.lower[moving], problem.upper[moving])
-    room = dot(prices, slack) + dot(reduced[moving], point[moving] - favoured)
-    return problem.objective.at(point) - sense * max(room, 0.0) if np.isfinite(room) else None
+        favoured = np.where(reduced[moving] > 0, problem.lower[moving], problem.upper[moving])
+        room += dot(reduced[moving], point[moving] - favoured)
+    return problem.objective.at(point) - sense * max(room, 0.0) if math.isfinite(room) else None

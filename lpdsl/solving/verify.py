@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import math
 from dataclasses import dataclass
@@ -16,10 +17,12 @@ from lpdsl.core.oracles import Candidate, Columns, Rows
 from lpdsl.core.problem import Problem
 from lpdsl.core.solution import Options, Solution
 from lpdsl.solving.grow import with_columns
+from lpdsl.solving.reductions import every, greatest, largest, same, some
 from lpdsl.solving.tolerances import (
     FEASIBILITY,
     allowed_gap,
     broken_rows,
+    computed_at,
     could_buy,
     dual_bound,
     row_maxima,
@@ -69,14 +72,9 @@ class Rejected(Solution):
 class _Passed(NamedTuple):
     values: Floats
     violation: float
-    duals: Floats | None
-    bound: float | None
-
-    def proves(self, solution: Solution) -> bool:
-        """Whether the bound came from the very duals that this solution has."""
-        if self.duals is None or solution.duals is None:
-            return False
-        return np.array_equal(self.duals, solution.duals)
+    objective: float
+    #: For a plain LP that was found optimal: the duals, the bound that they prove, and the gap asked for.
+    proof: tuple[Floats, float | None, float] | None
 
 
 #: A copy of the last point that passed for each plain problem, since several stages verify the same answer.
@@ -94,8 +92,9 @@ def verify(problem: Problem, solution: Solution, options: Options) -> Solution:
     """
     if solution.status in ("infeasible", "unbounded", "unknown"):
         bound = solution.bound if solution.status == "unknown" else None
-        blank = dataclasses.replace(solution, values=None, duals=None, reduced_costs=None, bound=bound)
-        return dataclasses.replace(blank, objective=None, violation=None)
+        return dataclasses.replace(
+            solution, values=None, duals=None, reduced_costs=None, bound=bound, objective=None, violation=None
+        )
     row_count = problem.row_count if solution.duals is None else len(solution.duals)
     if isinstance(solution, Grown):
         row_count = max(row_count, solution.row_count)
@@ -105,46 +104,64 @@ def verify(problem: Problem, solution: Solution, options: Options) -> Solution:
         return _rejected(solution, Fault("shape", -1, math.inf, "it has no values"))
     rough = solution.status == "approximate"
     known = None if rough else _passed.get(problem)
-    if known is not None and np.array_equal(known.values, solution.values):
-        values, violation, fault = known.values.copy(), known.violation, None
+    if known and same(known.values, np.asarray(solution.values)):
+        values, violation, objective = known.values.copy(), known.violation, known.objective
     else:
         known = None
-        values, violation, fault = check_point(problem, solution.values, row_count=row_count, snap=not rough)
-        if problem.definitions and not rough and (fault or not _meets(problem, values, solution, options)):
-            # Tolerance may forgive a near miss, but must not earn a reward: 5e-7 is not 0 in `count(x != 0)`.
-            exact = check_point(problem, solution.values, row_count=row_count, exactly=True)
-            if not exact.fault:
-                values, violation, fault = exact
-    if fault and (not rough or fault.kind in ("shape", "value")):
-        return _rejected(solution, fault)
+        values, violation, fault = _checked(problem, solution, row_count, options)
+        if fault and (not rough or fault.kind in ("shape", "value")):
+            return _rejected(solution, fault)
+        objective = problem.objective.at(values)
 
-    objective = problem.objective.at(values)
-    checked = dataclasses.replace(solution, values=values, objective=objective, violation=violation)
-    if problem.integer.any():
+    checked = copy.copy(solution)
+    checked.values, checked.objective, checked.violation = values, objective, violation
+    if known and known.proof and checked.duals is not None:
+        duals, bound, gap = known.proof
+        if gap <= options.gap and same(duals, np.asarray(checked.duals)):
+            checked.bound = bound
+            return checked
+    if some(problem.integer):
         checked.duals = checked.reduced_costs = None
-    if known is not None and known.proves(checked):
-        checked.bound = known.bound
-    else:
-        checked.bound = _bound(problem, checked, values)
-        if not rough and problem.is_plain:
-            duals = np.array(checked.duals) if _has_row_duals(problem, checked) else None
-            _passed[problem] = _Passed(values.copy(), violation, duals, checked.bound)
-    if rough:
-        return checked
-    allowed = allowed_gap(problem.objective, values, options.gap)
-    if checked.bound is not None:
-        room = (objective - checked.bound) * (-1 if problem.objective.maximize else 1)
-        if room < 0:
-            beaten = -room > allowed_gap(problem.objective, values, max(options.gap, FEASIBILITY))
-            checked.bound = None if beaten else objective
-    if checked.status == "optimal" and (checked.bound is None or abs(objective - checked.bound) > allowed):
-        checked.status = "feasible"
-        checked.notes = (*checked.notes, "No bound proves that this solution is optimal.")
-    if checked.status == "optimal" and _is_bought(problem, checked, values, options.gap):
-        checked.status = "feasible"
-        note = f"It misses a constraint by {violation:.2g}, which could flatter so small an objective."
-        checked.notes = (*checked.notes, note)
+    checked.bound = _bound(problem, checked, values)
+    if not rough:
+        _judge(problem, checked, values, objective, options.gap)
+        if problem.is_plain:
+            proved = checked.status == "optimal" and _has_row_duals(problem, checked)
+            proof = (np.array(checked.duals), checked.bound, options.gap) if proved else None
+            _passed[problem] = _Passed(values.copy(), violation, objective, proof)
     return checked
+
+
+def _checked(problem: Problem, solution: Solution, row_count: int, options: Options) -> Check:
+    assert solution.values is not None
+    snap = solution.status != "approximate"
+    check = check_point(problem, solution.values, row_count=row_count, snap=snap)
+    if problem.definitions and snap and (check.fault or not _meets(problem, check.values, solution, options)):
+        # Tolerance may forgive a near miss, but must not earn a reward: 5e-7 is not 0 in `count(x != 0)`.
+        exact = check_point(problem, solution.values, row_count=row_count, exactly=True)
+        return check if exact.fault else exact
+    return check
+
+
+def _judge(problem: Problem, solution: Solution, values: Floats, objective: float, gap: float) -> None:
+    """Drops a bound that the point beats, and takes "optimal" from a solution that has not earned it."""
+    goal, room = problem.objective, math.inf
+    if solution.bound is not None:
+        room = (objective - solution.bound) * (-1 if goal.maximize else 1)
+    if room < 0:
+        beaten = -room > allowed_gap(goal, values, max(gap, FEASIBILITY))
+        solution.bound, room = (None, math.inf) if beaten else (objective, 0.0)
+    if solution.status != "optimal":
+        return
+    if room and not room <= allowed_gap(goal, values, gap):
+        note = "No bound proves that this solution is optimal."
+    elif _is_bought(problem, solution, values, gap):
+        note = (
+            f"It misses a constraint by {solution.violation:.2g}, which could flatter so small an objective."
+        )
+    else:
+        return
+    solution.status, solution.notes = "feasible", (*solution.notes, note)
 
 
 def _meets(problem: Problem, values: Floats, solution: Solution, options: Options) -> bool:
@@ -168,36 +185,25 @@ def check_point(
         return Check(point, math.inf, Fault("shape", -1, math.inf, message))
     for definition in problem.definitions:
         point[definition.columns] = 0
-    if not (finite := np.isfinite(point)).all():
-        return Check(
-            point, math.inf, _column_fault(problem, "value", int(np.argmin(finite)), point, math.inf)
-        )
+    if not every(finite := np.isfinite(point)):
+        column = int(np.argmin(finite))
+        return Check(point, math.inf, _column_fault(problem, "value", column, point, math.inf))
+    violation = greatest(_distances(problem, point))
     if snap:
-        nearest, allowed = _nearest(problem, point)
-        point = np.where(np.abs(point - nearest) <= allowed, nearest, point) + 0.0
+        if violation:
+            nearest = _nearest(problem, point)
+            point = np.where(np.abs(point - nearest) <= _leeway(problem, point), nearest, point)
+        point += 0.0
     for definition in problem.definitions:
-        point[definition.columns] = (
-            definition.evaluate_exactly(point) if exactly else definition.evaluate(point)
-        )
-
+        point[definition.columns] = (definition.evaluate_exactly if exactly else definition.evaluate)(point)
     fault = None
-    nearest, allowed = _nearest(problem, point)
-    # Crossed bounds leave no nearest value, so each side is measured too.
-    distance = np.maximum(np.abs(point - nearest), np.maximum(problem.lower - point, point - problem.upper))
-    violation = float(distance.max(initial=0))
-    if not (distance <= allowed).all():
-        column = int(np.argmax(np.where(distance <= allowed, 0, distance)))
-        below, above = problem.lower[column] - point[column], point[column] - problem.upper[column]
-        if max(below, above) > allowed[column]:
-            fault = _column_fault(
-                problem, "lower" if below > above else "upper", column, point, max(below, above)
-            )
-        else:
-            fault = _column_fault(problem, "integer", column, point, distance[column])
+    if violation or problem.definitions:
+        distances = _distances(problem, point)
+        violation, fault = greatest(distances), _stray(problem, point, distances)
 
-    computed = ~problem.integer & (point != problem.lower) & (point != problem.upper)
+    computed = computed_at(point, problem.lower, problem.upper, problem.integer)
     broken, misses = broken_rows(Rows(problem.matrix, problem.row_lower, problem.row_upper), point, computed)
-    violation = max(violation, float(misses.max(initial=0)))
+    violation = max(violation, greatest(misses))
     if len(broken) and not fault:
         row = int(broken[np.argmax(misses[broken])])
         message = f"{problem.row_name(row)} is violated by {misses[row]:.6g}"
@@ -211,22 +217,40 @@ def check_point(
             continue
         row_count += rows.matrix.height
         broken, misses = broken_rows(rows, point, computed)
-        violation = max(violation, float(misses.max(initial=0)))
+        violation = max(violation, greatest(misses))
         if len(broken) and not fault:
             amount = float(misses[broken].max())
             fault = Fault("separator", number, amount, f"a generated constraint is violated by {amount:.6g}")
     return Check(point, violation, fault)
 
 
-def _nearest(problem: Problem, point: Floats) -> tuple[Floats, Floats]:
-    """The closest values that are whole where they must be and within bounds, and how far off they may be."""
-    inside = np.clip(point, problem.lower, problem.upper)
-    allowed = FEASIBILITY * np.maximum(np.abs(point), unit_of(point))
-    if not problem.integer.any():
-        return inside, allowed
-    return np.where(problem.integer, np.round(inside), inside), np.where(
-        problem.integer, FEASIBILITY, allowed
-    )
+def _nearest(problem: Problem, point: Floats) -> Floats:
+    """The closest values that are within bounds, and whole where they must be."""
+    inside = np.minimum(np.maximum(point, problem.lower), problem.upper)
+    return np.rint(inside, out=inside, where=problem.integer)
+
+
+def _leeway(problem: Problem, point: Floats) -> Floats:
+    """How far each value may lie from the nearest."""
+    return FEASIBILITY * np.where(problem.integer, 1.0, np.maximum(np.abs(point), unit_of(point)))
+
+
+def _distances(problem: Problem, point: Floats) -> Floats:
+    """How far each value is from being allowed. At most 0 where it is."""
+    outside = np.maximum(problem.lower - point, point - problem.upper)
+    return np.maximum(outside, np.abs(point - _nearest(problem, point))) if some(problem.integer) else outside
+
+
+def _stray(problem: Problem, point: Floats, distances: Floats) -> Fault | None:
+    """The value that is furthest beyond its leeway."""
+    leeway = _leeway(problem, point)
+    if every(near := distances <= leeway):
+        return None
+    column = int(np.argmax(np.where(near, 0, distances)))
+    below, above = problem.lower[column] - point[column], point[column] - problem.upper[column]
+    if max(below, above) > leeway[column]:
+        return _column_fault(problem, "lower" if below > above else "upper", column, point, max(below, above))
+    return _column_fault(problem, "integer", column, point, distances[column])
 
 
 def _column_fault(
@@ -261,7 +285,7 @@ def _is_bought(problem: Problem, solution: Solution, point: Floats, gap: float) 
     if not solution.violation or not _has_row_duals(problem, solution):
         return False
     prices = np.abs(np.asarray(solution.duals, np.float64))
-    if not could_buy(problem.objective, point, solution.violation * prices.max(initial=0), gap):
+    if not could_buy(problem.objective, point, solution.violation * greatest(prices), gap):
         return False
     # Rows in different units have misses and prices that cannot be compared as they are.
     matrix = problem.matrix
@@ -279,7 +303,7 @@ def _is_bought(problem: Problem, solution: Solution, point: Floats, gap: float) 
 def _bound(problem: Problem, solution: Solution, point: Floats) -> float | None:
     objective = problem.objective
     if objective.hessian is None and not problem.pricers:
-        if not objective.cost.any():
+        if not largest(objective.cost):
             return objective.offset
         if _has_row_duals(problem, solution):
             return dual_bound(problem, point, np.asarray(solution.duals, np.float64))
