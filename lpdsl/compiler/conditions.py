@@ -194,8 +194,7 @@ def _is_whole(ev: Evaluator, linear: Linear) -> bool:
         if isinstance(symbol, VarSymbol):
             integer[symbol.start : symbol.start + symbol.keys.size] = symbol.integer
     numbers = [linear.constant, *(part.coefficients for part in linear.terms)]
-    whole = not any(np.any(part % 1) for part in numbers)
-    return whole and all(integer[part.columns].all() for part in linear.terms)
+    return not linear.mentions(~integer).any() and not any(np.any(part % 1) for part in numbers)
 
 
 def _membership(ev: Evaluator, node: Node, frame: Frame) -> Value:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lpdsl.core.arrays import Array, Floats, Ints, is_sorted, offsets, runs, spread, stable_order
+from lpdsl.core.arrays import Array, Bools, Floats, Ints, is_sorted, offsets, runs, spread, stable_order
 from lpdsl.core.sparse import Matrix
 
 
@@ -130,6 +130,13 @@ class Linear:
             products = coefficients * point[columns]
             total += products if rows is None else np.bincount(rows, products, self.size)
         return total
+
+    def mentions(self, columns: Bools) -> Bools:
+        """Which expressions have a term in one of these columns."""
+        found = np.zeros(self.size, bool)
+        for part in self.terms:
+            found[part.all_rows()[columns.take(part.columns)]] = True
+        return found
 
     def dense(self, width: int) -> Floats:
         """The coefficient of each column in the sum of all the expressions."""

@@ -60,16 +60,15 @@ class Box:
 
     def steps(self, linear: Linear) -> Floats:
         """For each expression, a number of which its terms always sum to a multiple; 0 if there is none."""
-        steps = np.zeros(linear.size)
+        steps, sought = np.zeros(linear.size), ~linear.mentions(~self.integral)
         for step in _likely_steps(linear):
-            misfits = np.zeros(linear.size)
+            if not sought.any():
+                break
+            fits = sought.copy()
             for part in linear.terms:
                 scaled = part.all_coefficients() / step[part.all_rows()]
-                whole = np.abs(scaled - np.rint(scaled)) <= 1e-12 * np.abs(scaled)
-                misfits += np.bincount(part.all_rows(), ~(whole & self.integral[part.columns]), linear.size)
-            steps = np.where((steps == 0) & (misfits == 0), step, steps)
-            if steps.all():
-                break
+                fits[part.all_rows()[np.abs(scaled - np.rint(scaled)) > 1e-12 * np.abs(scaled)]] = False
+            steps[fits], sought[fits] = step[fits], False
         return steps
 
     def is_whole(self, linear: Linear) -> Bools:

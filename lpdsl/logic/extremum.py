@@ -53,7 +53,7 @@ class Extremum(Grouped):
     def write(self, rewriting: Rewriting) -> None:
         down, up = self.pressed(rewriting)
         finite = np.isfinite(self.items.constants)
-        simple = self.greatest(1.0 * (rewriting.mentions_forms(self.items) | ~finite)) == 0
+        simple = self.greatest(1.0 * (self.items.mentions(rewriting.defined) | ~finite)) == 0
         split = down & ~up & simple & (self.counts == 2) & (rewriting.uses[self.columns] == 1)
         if split.any():
             self._split(rewriting, np.flatnonzero(split))
@@ -64,7 +64,7 @@ class Extremum(Grouped):
 
     def _absorb(self, rewriting: Rewriting, chosen: Bools) -> None:
         """In max(abs(a), abs(b)), the outer column can serve for the inner ones if nothing else uses them."""
-        chosen = chosen & rewriting.mentions_forms(self.items)
+        chosen = chosen & self.items.mentions(rewriting.defined)
         if not chosen.any():
             return
         matrix = matrix_of(self.items)

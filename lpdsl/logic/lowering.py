@@ -172,7 +172,7 @@ def _rows(
     if keep_all:
         return matrix, np.where(trivial, -np.inf, lower), np.where(trivial, np.maximum(upper, 0), upper)
     kept = np.flatnonzero(~trivial & ((lower > -np.inf) | (upper < np.inf)))
-    return matrix.take(kept), lower[kept], upper[kept]
+    return matrix if len(kept) == matrix.height else matrix.take(kept), lower[kept], upper[kept]
 
 
 def _hidden(prefix: str, start: int, spans: list[tuple[int, Span | None]]) -> tuple[Declaration, ...]:

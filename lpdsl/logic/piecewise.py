@@ -99,7 +99,7 @@ class Piecewise(Form):
         # A monotone function presses its argument one way only, which keeps a convex form within it convex.
         rises, falls = (np.bincount(owners, sign * slopes > 0, self.size) > 0 for sign in (1, -1))
         least, most = rewriting.declared.range(argument)
-        nested = rewriting.mentions_forms(argument)
+        nested = argument.mentions(rewriting.defined)
         may_overfill = nested & (least >= first) & ~(up & rises | down & falls)
         may_underfill = nested & (most <= last) & ~(down & rises | up & falls)
         lower, upper = np.where(may_overfill, -np.inf, first), np.where(may_underfill, np.inf, first)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lpdsl.core.arrays import Array, Bools, Floats, Ints
+from lpdsl.core.arrays import Array, Bools, Floats, Ints, spread
 from lpdsl.core.errors import ModelError, Span
 from lpdsl.core.linear import Linear
 from lpdsl.core.problem import Problem
@@ -34,14 +34,15 @@ _FACTS = {
     "down": False,
     "up": False,
     "in_rows": False,
+    "hidden": True,  # It is not the user's, so it matters how it is pressed.
     "defined": False,  # It belongs to a form.
-    "uses": 0,
-    "known": UNKNOWN,  # The value that a truth column must have.
+    "uses": np.int32(0),
+    "known": np.int8(UNKNOWN),  # The value that a truth column must have.
     "free": False,  # A truth column that its one user may replace with another.
     "yielding": False,  # It may move as far as it likes against the way that it is pressed.
-    "selectors": -1,  # See unary.py.
+    "selectors": np.int32(-1),  # See unary.py.
     "first_value": 0.0,
-    "value_count": 0,
+    "value_count": np.int32(0),
 }
 
 
@@ -55,6 +56,7 @@ class Rewriting:
     down: Bools
     up: Bools
     in_rows: Bools
+    hidden: Bools
     defined: Bools
     uses: Ints
     known: Ints
@@ -87,6 +89,7 @@ class Rewriting:
             self.defined[columns] = True
             if form.is_truth:
                 self.lower[columns], self.upper[columns], self.integer[columns] = 0, 1, True
+        self.hidden[:] = self.defined
 
     @property
     def declared(self) -> Box:
@@ -171,7 +174,7 @@ class Rewriting:
         if self.width > len(self.lower):
             for name, value in _FACTS.items():
                 old: Array = getattr(self, name)
-                setattr(self, name, np.append(old, np.full(2 * self.width - len(old), value)))
+                setattr(self, name, np.append(old, np.full(self.width * 9 // 8 - len(old), value)))
         self.lower[columns] = self.least[columns] = lower
         self.upper[columns] = self.most[columns] = upper
         self.integer[columns] = self.integral[columns] = integer
@@ -184,8 +187,10 @@ class Rewriting:
 
     def press(self, linear: Linear, down: Bools, up: Bools) -> None:
         """Notes that these expressions are pressed in these ways, and so their columns are."""
-        down, up = (np.broadcast_to(way, (linear.size,)) for way in (down, up))
-        for part in linear.terms:
+        down, up = (spread(np.atleast_1d(way), linear.size) for way in (down, up))
+        for whole in linear.terms:
+            entries = self.hidden.take(whole.columns).nonzero()[0]
+            part = whole.take(entries, entries if whole.rows is None else whole.rows[entries])
             rows, weights = part.all_rows(), part.all_coefficients()
             falls, rises = down[rows] & (weights != 0), up[rows] & (weights != 0)
             self.down[part.columns[np.where(weights > 0, falls, rises)]] = True
@@ -210,12 +215,6 @@ class Rewriting:
         """Likewise, for an expression that is the column's value and so is pressed as the column is."""
         self.press(value, self.down[columns], self.up[columns])
         self.replace(columns, value)
-
-    def mentions_forms(self, linear: Linear) -> Bools:
-        mentions = np.zeros(linear.size, bool)
-        for part in linear.terms:
-            mentions[part.all_rows()[self.defined[part.columns]]] = True
-        return mentions
 
 
 def _tidy(bounds: Floats) -> Floats:
