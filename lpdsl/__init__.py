@@ -15,8 +15,10 @@ if TYPE_CHECKING:
     from lpdsl.api import solve as solve
     from lpdsl.cli.options import given_data as given_data
     from lpdsl.cli.options import model_options as model_options
+    from lpdsl.cli.solve import EXIT_CODES as EXIT_CODES
     from lpdsl.compiler import Setting as Setting
     from lpdsl.compiler import compile_text as compile_text
+    from lpdsl.core.arrays import distinct as distinct
     from lpdsl.core.block import Answer as Answer
     from lpdsl.core.block import Block as Block
     from lpdsl.core.block import Check as Check
@@ -60,14 +62,19 @@ if TYPE_CHECKING:
     from lpdsl.plugin.pipeline import solve_problem as solve_problem
     from lpdsl.plugin.ready import ModelBlock as ModelBlock
     from lpdsl.plugin.registry import register as register
+    from lpdsl.plugin.saved import SavedFields as SavedFields
+    from lpdsl.plugin.saved import SavedFormat as SavedFormat
     from lpdsl.reports.as_csv import cell_text as cell_text
     from lpdsl.reports.layout import printable as printable
     from lpdsl.reports.result import Result as Result
     from lpdsl.solving.branch import Tree as Tree
     from lpdsl.solving.branch import branch_and_bound as branch_and_bound
+    from lpdsl.solving.grow import with_columns as with_columns
+    from lpdsl.solving.grow import with_rows as with_rows
     from lpdsl.solving.live import LiveSolver as LiveSolver
     from lpdsl.solving.loop import Loop as Loop
     from lpdsl.solving.loop import separate_and_price as separate_and_price
+    from lpdsl.solving.runner import why_stopped as why_stopped
     from lpdsl.solving.simplex import Basis as Basis
     from lpdsl.solving.verify import verify as verify
     from lpdsl.sweeps.each import compile_each as compile_each
@@ -79,7 +86,9 @@ __version__ = "0.1.0"
 _NAMES_BY_MODULE = {
     "api": "compile load solve",
     "cli.options": "given_data model_options",
+    "cli.solve": "EXIT_CODES",
     "compiler": "Setting compile_text",
+    "core.arrays": "distinct",
     "core.block": "Answer Block Check Descent Formulation Priced Spliced",
     "core.errors": "ModelError ModelWarning",
     "core.index": "Index",
@@ -102,12 +111,15 @@ _NAMES_BY_MODULE = {
     "plugin.pipeline": "solve_problem",
     "plugin.ready": "ModelBlock",
     "plugin.registry": "register",
+    "plugin.saved": "SavedFields SavedFormat",
     "reports.layout": "printable",
     "reports.as_csv": "cell_text",
     "reports.result": "Result",
     "solving.branch": "Tree branch_and_bound",
+    "solving.grow": "with_columns with_rows",
     "solving.live": "LiveSolver",
     "solving.loop": "Loop separate_and_price",
+    "solving.runner": "why_stopped",
     "solving.simplex": "Basis",
     "solving.verify": "verify",
     "sweeps.each": "compile_each",

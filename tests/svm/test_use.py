@@ -75,7 +75,7 @@ def test_labels_stay_text_and_inputs_stay_whole(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "has version 2"),
+        ({"version": 2}, "of version 2"),
         ({"format": "other"}, "not a saved classifier"),
         ({"weights": [[1.0]]}, "`weights` must be 1 × 2"),
         ({"bias": [None]}, "`bias` must be"),

@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import datetime
-import json
 import os
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import lpdsl
-from lpdsl import Index, ModelError, Table, Values
+from lpdsl import Index, ModelError, SavedFields, SavedFormat, Table, Values
 from lpdsl_plugins.svm.arrays import Array, Floats
-from lpdsl_plugins.svm.kernels import MOST_DEGREE, Kernel
+from lpdsl_plugins.svm.kernels import Kernel
 from lpdsl_plugins.svm.samples import read_classes, read_points
 
-_FORMAT, _VERSION = "lpdsl svm classifier", 1
+_FORMAT = SavedFormat("lpdsl svm classifier", 1, "a saved classifier", "make one with `lpdsl svm train`")
 
 
 class Evaluation(NamedTuple):
@@ -78,60 +75,35 @@ class Classifier(NamedTuple):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes JSON."""
-        fields = {name: v.tolist() if isinstance(v, np.ndarray) else v for name, v in self._asdict().items()}
-        fields = {"format": _FORMAT, "version": _VERSION, **fields, "kernel": self.kernel._asdict()}
-        lines = (f' "{name}": {json.dumps(value, default=str)}' for name, value in fields.items())
-        with lpdsl.replacing(path) as temporary:
-            temporary.write_text("{\n" + ",\n".join(lines) + "\n}\n", "ascii")
+        _FORMAT.write(path, self._asdict() | {"kernel": self.kernel._asdict()})
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Classifier:
-        text, hint = lpdsl.read_text(Path(path)), "`lpdsl svm train MODEL --output FILE` writes one"
-        try:
-            fields = json.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise ModelError(f"{path} is not a saved classifier", None, f"as JSON: {error}", hint) from error
-        if not isinstance(fields, dict) or fields.get("format") != _FORMAT:
-            raise ModelError(f"{path} is not a saved classifier", None, hint)
-        if fields.get("version") != _VERSION:
-            raise ModelError(f"{path} has version {fields.get('version')!r}, and this lpdsl reads {_VERSION}")
-        try:
-            return _from_fields(fields)
-        except KeyError as error:
-            raise ModelError(f"{path} is damaged: it has no {error}") from error
-        except (TypeError, ValueError, OverflowError) as error:
-            raise ModelError(f"{path} is damaged: {error}") from error
+        return _FORMAT.read(path, _from_fields)
 
 
-def _from_fields(fields: dict[str, Any]) -> Classifier:
-    def array(name: str, *shape: int) -> Floats:
-        values = np.array(fields[name], float)
-        if not np.isfinite(values).all() or (values.shape != shape and (values.size or all(shape))):
-            raise ValueError(f"`{name}` must be {' × '.join(map(str, shape))} finite numbers")
-        return values.reshape(shape)
-
+def _from_fields(fields: SavedFields) -> Classifier:
     def names(name: str, kinds: Any, least: int) -> list[Any]:
-        values = fields[name]
-        listed = isinstance(values, list) and all(isinstance(value, kinds) for value in values)
-        if not listed or len(set(values)) != len(values) or len(values) < least:
-            raise ValueError(f"`{name}` must be a list of distinct names")
-        return list(values)
+        values = fields.of_kind(name, list)
+        if not all(isinstance(value, kinds) for value in values) or len(set(values)) < max(
+            len(values), least
+        ):
+            raise ModelError(f"`{name}` must be a list of distinct names")
+        return values
 
     classes, features = names("classes", str | int | float, 2), names("features", str, 0)
-    kernel, width = Kernel(*(fields["kernel"][part] for part in Kernel._fields)), len(features)
-    known = kernel.name in ("linear", "rbf", "poly") and kernel.degree in range(1, MOST_DEGREE + 1)
-    if not (known and 0 < kernel.gamma < np.inf and 0 <= kernel.coef0 < np.inf):
-        raise ValueError("`kernel` is not one that `svm` has")
-    kernel = kernel._replace(degree=int(kernel.degree))
-    vectors = None if kernel.name == "linear" else array("vectors", len(fields["vectors"]), width)
-    machines = len(classes) if len(classes) > 2 else 1
-    weights, spread = (
-        array("weights", machines, width if vectors is None else len(vectors)),
-        array("spread", width),
-    )
+    part, width, machines = fields.part("kernel"), len(features), len(classes) if len(classes) > 2 else 1
+    gamma, coef0 = float(part.numbers("gamma")), float(part.numbers("coef0"))
+    kernel = Kernel(part.of_kind("name", str), gamma, int(part.counts("degree")), coef0)
+    kernel.check()
+    vectors = None
+    if kernel.name != "linear":
+        vectors = fields.numbers("vectors", len(fields.of_kind("vectors", list)), width)
+    centre, spread = fields.numbers("centre", width), fields.numbers("spread", width)
     if not (spread > 0).all():
-        raise ValueError("`spread` must be positive")
-    label, centre, bias = str(fields["label"]), array("centre", width), array("bias", machines)
+        raise ModelError("`spread` must be positive")
+    weights = fields.numbers("weights", machines, width if vectors is None else len(vectors))
+    label, bias = fields.of_kind("label", str), fields.numbers("bias", machines)
     return Classifier(label, classes, features, centre, spread, kernel, weights, bias, vectors)
 
 
@@ -177,6 +149,6 @@ def confusion(classifier: Classifier, table: Table, predicted: Array) -> Values:
 def _loosely(name: Any) -> str | float:
     """A class whatever its spelling: "Ill" is "ill", and "+1" is 1."""
     try:
-        return float(name) if not isinstance(name, bool | datetime.date) else str(name).casefold()
+        return float(name) if not isinstance(name, bool) else str(name).casefold()
     except (TypeError, ValueError):
         return str(name).casefold()

@@ -11,7 +11,6 @@ import click
 
 import lpdsl
 
-_EXIT_CODES = {"infeasible": 3, "unbounded": 4, "unknown": 5}
 _FILE = click.Path(path_type=Path)
 
 
@@ -45,9 +44,9 @@ def train(
     result = lpdsl.solve(problem, **how)
     for note in result.notes:
         click.echo(_shown(note), err=True)
-    if result.status in _EXIT_CODES:
+    if not result.has_solution:
         click.echo(f"there is no classifier to save: the status is {result.status}", err=True)
-        sys.exit(_EXIT_CODES[result.status])
+        sys.exit(lpdsl.EXIT_CODES[result.status])
     Classifier.of(result, name).save(output)
     accuracy = float(result[f"{name}.accuracy"])
     click.echo(f"{result.status}, objective {result.objective:.8g}, training accuracy {accuracy:.4g}")

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lpdsl import ModelError
 from lpdsl_plugins.svm.arrays import Floats
 
 #: Entries of one block, which stays in the processor's cache.
 _BLOCK = 65_536
-MOST_DEGREE = 30
+_MOST_DEGREE = 30
 
 
 class Kernel(NamedTuple):
@@ -20,6 +21,16 @@ class Kernel(NamedTuple):
     gamma: float = 1.0
     degree: int = 3
     coef0: float = 0.0
+
+    def check(self) -> None:
+        if self.name not in ("linear", "rbf", "poly"):
+            raise ModelError(f'there is no kernel "{self.name:.40}"')
+        if not 0 < self.gamma < 1e200:
+            raise ModelError("`gamma` must be positive and finite")
+        if not 1 <= self.degree <= _MOST_DEGREE:
+            raise ModelError(f"`degree` must be from 1 to {_MOST_DEGREE}")
+        if not 0 <= self.coef0 < np.inf:
+            raise ModelError("`coef0` must be finite and at least 0, or the dual would not be concave")
 
     def matrix(self, points: Floats, others: Floats) -> Floats:
         left, right = self.lifted(points, others)

@@ -9,7 +9,7 @@ import numpy as np
 
 from lpdsl import ModelError
 from lpdsl_plugins.svm.arrays import Floats
-from lpdsl_plugins.svm.kernels import MOST_DEGREE, Kernel
+from lpdsl_plugins.svm.kernels import Kernel
 
 
 class Settings(NamedTuple):
@@ -64,12 +64,7 @@ def kernel_for(
     if gamma is None:
         gamma = 1 / (points.shape[1] * float(points.var()) or 1)
     kernel = Kernel(name, gamma, 3 if degree is None else degree, coef0 or 0.0)
-    if not 0 < gamma < 1e200:
-        raise ModelError("`gamma` must be positive and finite")
-    if not 1 <= kernel.degree <= MOST_DEGREE:
-        raise ModelError(f"`degree` must be from 1 to {MOST_DEGREE}")
-    if not 0 <= kernel.coef0 < math.inf:
-        raise ModelError("`coef0` must be finite and at least 0, or the dual would not be concave")
+    kernel.check()
     largest = gamma * float(np.einsum("ij,ij->i", points, points).max()) + kernel.coef0
     if name == "poly" and largest > 1e100 ** (1 / kernel.degree):
         raise ModelError(

@@ -11,8 +11,6 @@ import click
 import lpdsl
 from lpdsl import ModelError
 
-_EXIT_CODES = {"infeasible": 3, "unbounded": 4, "unknown": 5}
-
 
 @click.group("tsp")
 def group() -> None:
@@ -45,9 +43,9 @@ def solve(file: Path, output: Path | None, method: str | None, time_limit: float
     result = lpdsl.solve(problem, method=method, time_limit=time_limit)
     for note in result.notes:
         click.echo(note, err=True)
-    if result.status in _EXIT_CODES:
+    if not result.has_solution:
         click.echo(f"there is no tour to write: the status is {result.status}", err=True)
-        sys.exit(_EXIT_CODES[result.status])
+        sys.exit(lpdsl.EXIT_CODES[result.status])
     cities = block.instance.cities
     order = cities.locate(lpdsl.Index.of(result[f"{name}.tour"].values())) + 1
     summary = f"length {float(result[f'{name}.length']):.15g}, {result.status}"

@@ -34,13 +34,11 @@ def _refuse_fixed_edges(block: Tour, method: str) -> None:
         raise ModelError(f"{method} cannot honour the file's fixed edges", None, _OTHERS_CAN)
 
 
-def _why_stopped(options: Options) -> str:
-    return "Interrupted." if options.interrupted.is_set() else "Stopped at the time limit."
-
-
 def _stopped_early(block: Tour, options: Options) -> Answer:
     answer = block.answer(block.greedy)
-    return answer._replace(notes=(_why_stopped(options), *(answer.notes or ["This is the greedy tour."])))
+    return answer._replace(
+        notes=(lpdsl.why_stopped(options), *(answer.notes or ["This is the greedy tour."]))
+    )
 
 
 @lpdsl.takes("structure")
@@ -64,7 +62,7 @@ def local_search(problem: Problem, options: Options, kicks: int | None = None, s
     _require_at_least(0, kicks=kicks, seed=seed)
     tour = polished(instance, block.greedy, min(kicks, 2**62), options, seed)
     answer = block.answer(tour)
-    return answer._replace(notes=(_why_stopped(options),) * options.should_stop() + answer.notes)
+    return answer._replace(notes=(lpdsl.why_stopped(options),) * options.should_stop() + answer.notes)
 
 
 @lpdsl.takes("structure")
@@ -152,5 +150,5 @@ def neural_dp(
     learned = train(tours, iterations, beam, seed, watch)
     curve = np.column_stack([learned.curve[:, :2], tours.length(learned.curve[:, 2:])])
     answer = block.answer(learned.best.moves)
-    notes = (_why_stopped(options),) * (learned.iterations < iterations) + answer.notes
+    notes = (lpdsl.why_stopped(options),) * (learned.iterations < iterations) + answer.notes
     return answer._replace(iterations=learned.iterations, notes=notes, extra=curve)

@@ -26,7 +26,7 @@ def solve(problem: Problem, options: Options, restarts: int) -> Solution:
     found, notes = path.solution, []
     bound = start.bound if relaxation.rest.objective is spliced.problem.objective else None
     if relaxation.must_finish(options):
-        notes.append("Interrupted." if options.interrupted.is_set() else "Stopped at the time limit.")
+        notes.append(lpdsl.why_stopped(options) if options.should_stop() else "Stopped near the time limit.")
     if found.status == "unbounded":
         return Solution("unbounded", iterations=relaxation.steps)
     if found.values is None:

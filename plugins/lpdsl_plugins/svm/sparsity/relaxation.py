@@ -14,39 +14,11 @@ from lpdsl import Cardinality, Matrix, Options, Problem, Solution
 from lpdsl_plugins.svm.arrays import Array, Floats
 
 
-def with_rows(problem: Problem, name: str, rows: lpdsl.Rows) -> Problem:
-    """With further rows, and with columns from 0 up where they are wider."""
-    (height, width), old = rows.matrix.shape, problem.column_count
-
-    def widened(objective: lpdsl.Objective) -> lpdsl.Objective:
-        hessian = objective.hessian and Matrix.stack(
-            [objective.hessian, Matrix.empty(width - old, width)], width
-        )
-        return objective._replace(cost=np.pad(objective.cost, (0, width - old)), hessian=hessian)
-
-    def declared(start: int, count: int) -> tuple[lpdsl.Declaration, ...]:
-        return (lpdsl.Declaration(name, lpdsl.Index.range(1, count), start, hidden=True),) if count else ()
-
-    return problem.replace(
-        matrix=Matrix.stack([problem.matrix, rows.matrix], width),
-        row_lower=np.append(problem.row_lower, rows.lower),
-        row_upper=np.append(problem.row_upper, rows.upper),
-        lower=np.pad(problem.lower, (0, width - old)),
-        upper=np.append(problem.upper, np.full(width - old, np.inf)),
-        integer=np.pad(problem.integer, (0, width - old)),
-        objective=widened(problem.objective),
-        later_objectives=tuple(map(widened, problem.later_objectives)),
-        variables=problem.variables + declared(old, width - old),
-        constraints=problem.constraints + declared(problem.row_count, height),
-        start=None,
-    )
-
-
 class Relaxation:
     """A problem without its counts. Their items are numbered in turn; an item's *miss* is its |x(i)|."""
 
     def __init__(self, counts: list[Cardinality], rest: Problem) -> None:
-        self.counts, self.rest = counts, rest
+        self.counts, self.rest = counts, rest.replace(start=None)
         ends = np.cumsum([0, *(count.items[-1] + 1 for count in counts)]).tolist()
         self.size, self.parts = ends[-1], [slice(*pair) for pair in pairwise(ends)]
         self.items = np.concatenate(
@@ -79,9 +51,12 @@ class Relaxation:
         misses = lpdsl.Linear.of_columns(self.columns.start + self.items[sides])
         body = (lpdsl.Linear.of_matrix(matrix.take(sides)).times(signs) + misses).matrix(self.columns.stop)
         rows = lpdsl.Rows(body, np.append(lower[below], -upper[above]), np.full(len(sides), np.inf))
-        problem = with_rows(problem, "_miss", rows)
-        problem.upper[self.columns] = np.where(np.isin(np.arange(self.size), self.items[sides]), np.inf, 0)
-        return problem.whole()
+        nothing, most = (
+            np.zeros(self.size),
+            np.where(np.isin(np.arange(self.size), self.items[sides]), np.inf, 0),
+        )
+        columns = lpdsl.Columns(Matrix.empty(self.size, problem.row_count), nothing, nothing, most)
+        return lpdsl.with_rows(lpdsl.with_columns(problem, columns), rows).whole()
 
     def misses(self, point: Floats) -> Floats:
         matrix, lower, upper = self.relations
@@ -99,7 +74,7 @@ class Relaxation:
         np.maximum.at(least, columns, ends[0])
         np.minimum.at(most, columns, ends[1])
         held = lpdsl.Rows(matrix.take(rows), lower[rows], upper[rows])
-        return with_rows(rest.replace(lower=least, upper=most), "_zero", held)
+        return lpdsl.with_rows(rest.replace(lower=least, upper=most), held)
 
     def solve(self, problem: Problem, options: Options) -> Solution:
         self.steps += 1
