@@ -1,4 +1,4 @@
-"""Logic on the weights gets valid bounds, though the model gives none."""
+"""Logic on the weights, bias and slacks gets valid bounds, though the model gives none."""
 
 from itertools import combinations
 
@@ -42,3 +42,28 @@ def test_a_price_for_each_feature():
 def test_a_trial_without_a_solution_does_not_prove_infeasibility():
     with pytest.raises(lpdsl.ModelError, match=r'add a constraint such as `m\.w\["f0"\] [<>]= '):
         solve(POINTS, SIGNS, more='subject to c: abs(m.w["f0"]) >= 1e7')
+
+
+FEW = "subject to few: count(m.slack[i] > 0 for i in m.samples) <= {}"
+
+
+@pytest.mark.parametrize("power", [1, 2])
+def test_few_samples_may_miss_the_margin(power):
+    points, signs = blobs(10, 2, seed=3, noise=1.5)
+    weights = np.linspace(0.2, 1, 10)
+    # At so high a price, a sample misses the margin only if it must.
+    prices = (np.where(np.isin(range(10), free), weights, 1e5) for free in combinations(range(10), 2))
+    best = min(primal(points, signs, costs, power) for costs in prices)
+    assert 1.01 * primal(points, signs, weights, power) < best < 1e4
+    arguments = f'penalty = "l{power}", weight = "worth"'
+    is_exact(lpdsl.solve(model(points, signs, arguments, FEW.format(2), worth=weights)), best)
+
+
+def test_too_few_slacks_for_samples_that_overlap():
+    points, signs = np.array([[0.0], [0], [1], [1]]), [1, -1, 1, -1]
+    assert solve(points, signs, more=FEW.format(1)).status == "infeasible"
+
+
+def test_logic_on_the_bias():
+    sides = (solve(POINTS, SIGNS, more=f"subject to c: {side} * m.b >= 4").objective for side in (1, -1))
+    is_exact(solve(POINTS, SIGNS, more="subject to c: abs(m.b) >= 4"), min(sides))

@@ -66,8 +66,12 @@ class Machine(lpdsl.Block):
     def narrow(self, model: lpdsl.Problem, columns: Array, options: lpdsl.Options) -> lpdsl.Problem | None:
         from lpdsl_plugins.svm.sparsity.bounds import bounded
 
-        counted = self._problem.variable("alpha" if self.settings.dual else "w")
-        return bounded(model, columns[counted.slice], options)
+        groups = [columns[self._problem.variable("alpha" if self.settings.dual else "w").slice]]
+        # Bounds on the slacks, and through the margins on `b`, slow a search that needs none.
+        if not (self.settings.dual or self.settings.hard) and _has_logic_beyond(model, groups[0]):
+            slacks = columns[self._problem.variable("slack").slice]
+            groups.append(slacks[np.tile(self.costs > 0, len(self.signs))])
+        return bounded(model, groups, options)
 
     def _rows(self, values: Values) -> Floats:
         return values.to_numpy().reshape(len(self.signs), -1)
@@ -114,10 +118,7 @@ class Machine(lpdsl.Block):
                 return None
         if not options.should_stop():
             return answer
-        notes = (
-            *answer.notes,
-            "Interrupted." if options.interrupted.is_set() else "Stopped at the time limit.",
-        )
+        notes = (*answer.notes, lpdsl.why_stopped(options))
         if self.check(answer).violation > 1e-6:
             return Answer({}, "unknown", notes=notes)
         return answer._replace(status="feasible", notes=notes)
@@ -297,3 +298,11 @@ class Machine(lpdsl.Block):
         from lpdsl_plugins.svm.figures import draw
 
         return partial(draw, self, answer)
+
+
+def _has_logic_beyond(model: lpdsl.Problem, columns: Array) -> bool:
+    covered = np.isin(np.arange(model.column_count), columns)
+    for definition in model.definitions:
+        covered[definition.columns] = True
+    arguments = (argument for definition in model.definitions for argument in definition.arguments)
+    return not all(covered[argument.matrix(model.column_count).columns].all() for argument in arguments)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -15,26 +16,26 @@ import lpdsl
 from lpdsl import Options, Problem, Solution
 from lpdsl_plugins.svm.arrays import Array, Floats
 from lpdsl_plugins.svm.sparsity.penalty import search
-from lpdsl_plugins.svm.sparsity.relaxation import Relaxation, with_rows
+from lpdsl_plugins.svm.sparsity.relaxation import Relaxation
 
 
-def bounded(model: Problem, columns: Array, options: Options) -> Problem | None:
-    """The model with bounds on these columns, and a start; `None` if its objective does not bound them."""
-    found = _by_counts(model, options) or _by_trials(model, columns, options)
+def bounded(model: Problem, groups: Sequence[Array], options: Options) -> Problem | None:
+    """The model with a start, and bounds on each group of columns that its objective bounds, if any."""
+    found = _by_counts(model, options) or _by_trials(model, np.concatenate(groups), options)
     if found is None:
         return None
     relaxation, known = found
-    lower, upper = model.lower.copy(), model.upper.copy()
-    ends = None if known.values is None else _ranges(relaxation, known, columns, options)
-    if ends is None:
-        if not (known.status == "infeasible" or options.should_stop()):
-            return None
-        # Without a solution any bounds are valid, and after a stop nothing is proved from them.
-        ends = np.array([[-1.0], [1.0]]) + (0 if known.values is None else known.values[columns])
-    room = 1e-6 * np.abs(ends).max(axis=0)
-    lower[columns] = np.maximum(lower[columns], ends[0] - room)
-    upper[columns] = np.minimum(upper[columns], ends[1] + room)
-    return model.replace(lower=lower, upper=upper, start=known.values)
+    lower, upper, narrowed = model.lower.copy(), model.upper.copy(), False
+    for columns in groups:
+        ends = None if known.values is None else _ranges(relaxation, known, columns, options)
+        if ends is None and (known.status == "infeasible" or options.should_stop()):
+            # Without a solution any bounds are valid, and after a stop nothing is proved from them.
+            ends = np.array([[-1.0], [1.0]]) + (0 if known.values is None else known.values[columns])
+        if ends is not None:
+            room, narrowed = 1e-6 * np.abs(ends).max(axis=0), True
+            lower[columns] = np.maximum(lower[columns], ends[0] - room)
+            upper[columns] = np.minimum(upper[columns], ends[1] + room)
+    return model.replace(lower=lower, upper=upper, start=known.values) if narrowed else None
 
 
 def _start(relaxation: Relaxation, options: Options) -> Solution | None:
@@ -115,10 +116,8 @@ def _ranges(relaxation: Relaxation, known: Solution, columns: Array, options: Op
     goal = lpdsl.Objective(sense * goal.cost, sense * goal.offset, False, hessian)
     convex = whole.replace(objective=goal, integer=np.zeros(whole.column_count, bool))
     cutoff += 1e-6 * abs(cutoff) + 1e-9
-    if hessian is None:
-        return _by_lps(convex, cutoff, columns, options)
-    squares = hessian.take(columns)
-    if (squares.counts == 1).all() and (squares.columns == columns).all():
+    squares = hessian and hessian.take(columns)
+    if squares and (squares.counts == 1).all() and (squares.columns == columns).all():
         # Away from the optimum, the objective rises at least as much as each square of its own does.
         least = relaxation.solve(convex, options)
         if least.values is None or least.objective is None or least.bound is None:
@@ -126,18 +125,19 @@ def _ranges(relaxation: Relaxation, known: Solution, columns: Array, options: Op
         rise = math.sqrt(max(cutoff - least.bound, 0)) + math.sqrt(max(least.objective - least.bound, 0))
         return np.asarray(least.values[columns] + np.outer([-1, 1], rise * np.sqrt(2 / squares.values)))
     if (convex.lower[columns] < 0).any():
-        return None
-    # f(x) - tilt·Σx >= bound and f(x) <= cutoff limit the sum.
-    cost, tilt = goal.cost.copy(), float(np.abs(goal.cost[columns]).max()) or 1.0
-    cost[columns] -= tilt
+        return _by_lps(convex, cutoff, columns, options) if hessian is None else None
+    # f(x) - Σ tilt·x >= bound and f(x) <= cutoff limit that sum.
+    cost, tilts = goal.cost.copy(), np.abs(goal.cost[columns])
+    tilts[tilts == 0] = tilts.max() or 1.0
+    cost[columns] -= tilts
     bound = relaxation.solve(convex.replace(objective=goal._replace(cost=cost)), options).bound
-    return None if bound is None else np.array([[0.0], [(cutoff - bound) / tilt]])
+    return None if bound is None else np.outer([0, cutoff - bound], 1 / tilts)
 
 
 def _by_lps(problem: Problem, cutoff: float, columns: Array, options: Options) -> Floats | None:
     goal = problem.objective
     row = lpdsl.Rows(lpdsl.Matrix.of(goal.cost), np.array([-np.inf]), np.array([cutoff - goal.offset]))
-    problem = with_rows(problem, "_cutoff", row).replace(objective=lpdsl.Objective(0 * goal.cost))
+    problem = lpdsl.with_rows(problem, row).replace(objective=lpdsl.Objective(0 * goal.cost))
     live = lpdsl.LiveSolver(problem, dataclasses.replace(options, report=lambda progress: None))
     ends = np.zeros((2, len(columns)))
     for side, number in np.ndindex(ends.shape):
