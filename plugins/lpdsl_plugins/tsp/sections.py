@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
@@ -22,6 +23,8 @@ _SECTIONS = [
 ]
 _KEYWORD_LINE = re.compile(r"^[^\S\n]*([^\W\d]\w*)[^\S\n]*:?(.*)$", re.MULTILINE)
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+#: Python also reads `3_0`, `nan` and the digits of other scripts as numbers.
+_FOREIGN = re.compile(r"[^0-9eE+.\s-]")
 
 
 class Part(NamedTuple):
@@ -107,10 +110,11 @@ class Sections:
     def numbers(self, keyword: str, count: int | None = None, why: str = "") -> Array:
         """A section's numbers. There must be `count`, for the reason given."""
         part = self.require(keyword)
-        words = part.text.split()
-        try:
-            numbers = np.array(words, np.float64)
-        except ValueError:
+        words, numbers = part.text.split(), None
+        if not _FOREIGN.search(part.text):
+            with suppress(ValueError):
+                numbers = np.array(words, np.float64)
+        if numbers is None:
             numbers = np.array([word if _NUMBER.fullmatch(word) else "nan" for word in words], np.float64)
         if len(faulty := np.flatnonzero(~(np.abs(numbers) < LARGEST))):
             word = words[faulty[0]]
