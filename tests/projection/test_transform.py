@@ -179,3 +179,31 @@ def test_a_cost_that_is_not_a_number_is_named():
     cost = np.append(problem.objective.cost[:-1], np.nan)
     with pytest.raises(lpdsl.ModelError, match=r"the cost of x\[150\] is nan"):
         lpdsl.solve(problem.replace(objective=problem.objective._replace(cost=cost)), transform=learned)
+
+
+@pytest.mark.parametrize("learner", ["support", "pca"])
+@pytest.mark.parametrize("wrong", [np.nan, np.inf])
+def test_a_coefficient_that_no_optimum_uses_is_still_checked(learner, wrong):
+    family = packing()
+    problem, learned = family(0), learn(family, seeds(0, 1), learner)
+    result = lpdsl.solve(problem)
+    row, column = result.slack("row").to_numpy().argmax(), result["x"].to_numpy().argmin()
+    matrix = problem.matrix.to_dense()
+    matrix[row, column] = wrong
+    with pytest.raises(lpdsl.ModelError, match=rf"x\[{column + 1}\] has the coefficient {wrong} in row"):
+        lpdsl.solve(problem.replace(matrix=lpdsl.Matrix.of(matrix)), transform=learned)
+    upper = np.where(np.arange(problem.column_count) == column, np.nan, problem.upper)
+    with pytest.raises(lpdsl.ModelError, match=rf"a bound of x\[{column + 1}\] is nan"):
+        lpdsl.solve(problem.replace(upper=upper), transform=learned)
+
+
+def test_a_sweep_notices_labels_that_change_places():
+    def family(order):
+        keys = {"x": lpdsl.Index.of([1, 2, 3][::order])}
+        return lpdsl.Problem.from_arrays(
+            [1, 2, 3][::order], [[1, 1, 1]], 0, 1, 0, variables=keys, maximize=True
+        )
+
+    learned = learn(family, [{"order": 1}], "pca", 1)
+    swept = lpdsl.sweep(family, [{"order": order} for order in (1, 1, -1, 1)], transform=learned, jobs=1)
+    assert [result.objective for result in swept] == pytest.approx([3] * 4)

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 
 from lpdsl import ModelError, Options, Problem, Reduction
-from lpdsl_plugins.projection.names import Family, layout, locate
+from lpdsl_plugins.projection.names import Family, locate, numbered_alike
 from lpdsl_plugins.projection.problems import Floats, Ints, memory_of, require_lp
 from lpdsl_plugins.projection.restoring import approximately
 from lpdsl_plugins.projection.subspace import Subspace
@@ -95,14 +95,19 @@ class Projection:
     def _located(self, problem: Problem, options: Options) -> dict[Any, Any]:
         """A memory that holds the column of each member or -1, and the mean dual of each row."""
         memory = memory_of(options, "located")
-        key = [self, layout(problem.variables), layout(problem.constraints)]
-        if memory.get("key") != key:
+        last, variables, constraints = memory.get("key", (None, (), ()))
+        if not (
+            last is self
+            and numbered_alike(variables, problem.variables)
+            and numbered_alike(constraints, problem.constraints)
+        ):
             columns = locate(self.variables, problem.variables, strict=True)
             rows = locate(self.constraints, problem.constraints, strict=False)
             prices = np.zeros(problem.row_count)
             prices[rows[rows >= 0]] = self.prices[rows >= 0]
             if memory.get("width") != problem.column_count or not np.array_equal(memory["columns"], columns):
                 memory.clear()
+            key = self, problem.variables, problem.constraints
             memory.update(key=key, width=problem.column_count, columns=columns, prices=prices)
         return memory
 

@@ -44,9 +44,23 @@ def by_name(declarations: Sequence[Declaration]) -> dict[str, Declaration]:
     return named
 
 
-def layout(declarations: Sequence[Declaration]) -> list[Any]:
-    """Equal for two problems only if they number their members alike."""
-    return [(part.name, part.keys.factors, part.keys.words) for part in declarations]
+def numbered_alike(these: Sequence[Declaration], those: Sequence[Declaration]) -> bool:
+    """A quick test, which may say no where text labels were read twice."""
+    return len(these) == len(those) and all(
+        one.name == other.name and _same_keys(one.keys, other.keys)
+        for one, other in zip(these, those, strict=True)
+    )
+
+
+def _same_keys(one: Index, other: Index) -> bool:
+    # An integer has the same code in any `Words`.
+    comparable = one.words is other.words or all(all(factor.integers) for factor in one.factors)
+    pairs = zip(one.factors, other.factors, strict=False)
+    return (
+        comparable
+        and one.width == other.width
+        and all(a is b or np.array_equal(a.columns, b.columns) for a, b in pairs)
+    )
 
 
 def plain(label: Any) -> Any:
@@ -67,17 +81,17 @@ class Catalog:
         self.size = 0
         self._known: dict[str, tuple[Index, Ints]] = {}
         self._varied: set[str] = set()
-        self._last: tuple[list[Any], Ints] | None = None
+        self._last: tuple[Sequence[Declaration], Ints] | None = None
 
     def add(self, declarations: Sequence[Declaration]) -> Ints:
         """The number of each column or row."""
-        if self._last is None or self._last[0] != layout(declarations):
+        if self._last is None or not numbered_alike(self._last[0], declarations):
             named = by_name(declarations)
             if self._last is not None:
                 self._varied |= named.keys() ^ self._known.keys()
             self._varied |= {name for name, part in named.items() if part.hidden}
             numbers = [self._numbers(name, part.keys) for name, part in named.items()]
-            self._last = layout(declarations), np.concatenate([np.zeros(0, np.int64), *numbers])
+            self._last = declarations, np.concatenate([np.zeros(0, np.int64), *numbers])
         return self._last[1]
 
     def _numbers(self, name: str, keys: Index) -> Ints:

@@ -31,8 +31,9 @@ def require_lp(problem: Problem) -> None:
     for objective in (problem.objective, *problem.later_objectives):
         if objective.hessian is not None:
             raise ModelError("a projection needs an LP, but the objective is quadratic", objective.span)
-    if not np.isfinite(problem.objective.cost).all():
-        problem.to_highs()  # It names the cost, which the small LP might leave out.
+    limits = np.concatenate([problem.lower, problem.upper, problem.row_lower, problem.row_upper])
+    if not (problem.matrix.is_finite and np.isfinite(problem.objective.cost).all()) or np.isnan(limits).any():
+        problem.to_highs()  # It names the number, which the small LP might leave out.
 
 
 def rest_of(problem: Problem) -> Floats:

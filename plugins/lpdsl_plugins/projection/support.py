@@ -118,8 +118,6 @@ class Support:
         whole = self.whole
         duals, cost = prices.duals[: whole.row_count], whole.objective.cost
         reduced = prices.weight * cost - self._paid(duals)
-        if np.isnan(reduced).any():
-            whole.to_highs()  # It names the coefficient, which the small LP left out.
         favoured = np.flatnonzero(self._may_rise & (reduced < 0) | self._may_fall & (reduced > 0))
         if not len(favoured):
             return None
