@@ -34,7 +34,8 @@ FILE_LIMIT = 250_000
 def build_lpdsl(shape, data):
     import lpdsl
 
-    return lpdsl.compile(text=shape[1], data=data).to_highs()
+    # A text that differs from the warm-up's is parsed afresh.
+    return lpdsl.compile(text=f"{shape[1]}\n# {time.time_ns()}", data=data).to_highs()
 
 
 def build_linopy(shape, data, sparse=False):
