@@ -1,35 +1,45 @@
-"""What the MPS and LP readers share: the file's text, errors by line, and the finished problem."""
+"""What the MPS and LP readers share: the file's bytes, errors by line, and the finished problem."""
 
 from __future__ import annotations
 
 import gzip
 import io
+import re
 import zlib
-from collections.abc import Iterable, Sequence
-from itertools import repeat
+from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
-from lpdsl.core.arrays import Array, Bools, Floats, Ints
+from lpdsl.core.arrays import Bools, Floats, Ints
 from lpdsl.core.errors import ModelError, ModelWarning, Source, Span
-from lpdsl.core.index import Index
+from lpdsl.core.lookup import Lookup
 from lpdsl.core.problem import Declaration, Objective, Problem
 from lpdsl.core.sparse import Matrix
 from lpdsl.data.text import decode, read_bytes
+from lpdsl.files.strings import LONGEST, Names, Strings, as_text
 
 #: By the formats' convention, a limit of this size or more is no limit.
 INFINITE = 1e20
-#: Bytes of text in one file, after unpacking.
+#: Bytes of text in one file, after unpacking. A place in the file then fits in 32 bits.
 MAX_BYTES = 2_000_000_000
+#: Bytes that are split into words at a time, so that they stay in the processor's cache.
+_BLOCK = 1 << 19
+_ODD_SPACE = re.compile("[\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]")
+
+#: The number of a byte in the file.
+Place: TypeAlias = int | np.integer
+T = TypeVar("T")
 
 
 class File:
     """The text of a problem file, and the warnings that reading it has given."""
 
-    def __init__(self, source: Source) -> None:
-        self.source = source
+    def __init__(self, path: str, data: bytes) -> None:
+        """`data` is UTF-8. Each line starts with a line feed, and `LONGEST` blanks follow the last."""
+        self.path, self.data = path, data
         self.warnings: list[ModelWarning] = []
 
     @classmethod
@@ -41,39 +51,65 @@ class File:
                 data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)
             except (OSError, EOFError, zlib.error) as error:
                 raise ModelError(f"cannot unpack {path}: {error}") from error
+        if not data.isascii() or b"\0" in data:
+            data = _ODD_SPACE.sub(" ", decode(data, str(path))).encode(errors="replace")
         if len(data) > MAX_BYTES:
             raise ModelError(f"{path} holds more than the limit of {MAX_BYTES:,} bytes of text")
-        text = decode(data, str(path))
-        return cls(Source(str(path), text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")))
+        if b"\r" in data:
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        file = cls(str(path), b"".join([b"\n", data, b"\n" * LONGEST]))
+        if (zero := file.data.find(b"\0")) >= 0:
+            raise file.error(zero, "this line holds a zero byte", "the file may be damaged")
+        return file
 
-    def span(self, line: int) -> Span:
-        """The text on a line, counting from 0."""
-        *before, text = self.source.text.split("\n", line + 1)[: line + 1]
-        start = sum(map(len, before)) + len(before)
-        return Span(self.source, start + len(text) - len(text.lstrip()), start + len(text.rstrip()))
+    def in_blocks(self, split: Callable[[int, bytes], T]) -> list[T]:
+        """Calls `split` with the place and the bytes of each block of lines, between two line feeds."""
+        parts, start, end = [], 0, len(self.data) - LONGEST
+        while start < end:
+            stop = self.data.index(b"\n", min(start + _BLOCK, end))
+            parts.append(split(start, self.data[start : stop + 1]))
+            start = stop
+        return parts
 
-    def error(self, line: int, message: str, *notes: str | None) -> ModelError:
-        return ModelError(message, self.span(int(line)), *notes)
+    def strings(self, starts: Ints, stops: Ints) -> Strings:
+        lengths = stops - starts
+        self.refuse(lengths > LONGEST, starts, f"a word is longer than the limit of {LONGEST:,} bytes")
+        return Strings(self.data, starts.astype(np.int32), lengths.astype(np.int16))
 
-    def refuse(self, faulty: Bools, lines: Ints, message: str, *notes: str) -> None:
-        """Raises at the first of `lines` that is faulty, if any is."""
+    @cached_property
+    def _source(self) -> Source:
+        return Source(self.path, as_text(self.data[1:]))
+
+    def _line_at(self, place: Place) -> Span:
+        start, stop = self.data.rindex(b"\n", 0, place) + 1, self.data.index(b"\n", place)
+        skipped, text = len(as_text(self.data[1:start])), as_text(self.data[start:stop])
+        return Span(self._source, skipped + len(text) - len(text.lstrip()), skipped + len(text.rstrip()))
+
+    def error(self, place: Place, message: str, *notes: str | None) -> ModelError:
+        return ModelError(message, self._line_at(place), *notes)
+
+    def refuse(self, faulty: Bools, places: Ints, message: str, *notes: str) -> None:
+        """Raises at the first of `places` that is faulty, if any is."""
         if faulty.any():
-            raise self.error(lines[faulty.argmax()], message, *notes)
+            raise self.error(places[faulty.argmax()], message, *notes)
 
-    def warn(self, line: int, message: str, *notes: str) -> None:
-        self.warnings.append(ModelWarning(message, self.span(int(line)), *notes))
+    def refuse_repeats(self, keys: Ints, places: Ints, message: str) -> None:
+        if repeat := Lookup([keys]).duplicate():
+            raise self.error(places[repeat[1]], message)
+
+    def warn(self, place: Place, message: str, *notes: str) -> None:
+        self.warnings.append(ModelWarning(message, self._line_at(place), *notes))
 
     def cut_short(self, last_word: str) -> ModelError:
-        if not self.source.text.strip():
-            return ModelError(f"{self.source.path} is empty")
-        line = self.source.text.rstrip().count("\n")
-        return self.error(line, f"the file stops without `{last_word}`", "it may have been cut short")
+        if not (end := len(self.data.rstrip())):
+            return ModelError(f"{self.path} is empty")
+        return self.error(end, f"the file stops without `{last_word}`", "it may have been cut short")
 
     def problem(
         self,
         matrix: Matrix,
-        rows: tuple[Sequence[str], Floats, Floats],
-        columns: tuple[Sequence[str], Floats, Floats],
+        rows: tuple[Names, Floats, Floats],
+        columns: tuple[Names, Floats, Floats],
         integer: Bools,
         objective: Objective,
     ) -> Problem:
@@ -87,34 +123,39 @@ class File:
             _loose("columns", columns[0]),
             _loose("rows", rows[0]),
             warnings=tuple(self.warnings),
-            name=Path(self.source.path).name.partition(".")[0],
+            name=Path(self.path).name.partition(".")[0],
         )
 
 
-def _loose(name: str, members: Sequence[str]) -> tuple[Declaration, ...]:
-    return (Declaration(name, Index.of(members, ["name"]), 0, loose=True),) if len(members) else ()
+def _loose(name: str, members: Names) -> tuple[Declaration, ...]:
+    return (Declaration(name, members.index(), 0, loose=True),) if len(members) else ()
+
+
+def blanked(block: bytes, comment: bytes) -> bytes:
+    """With spaces in place of what a pattern matches, so that nothing moves."""
+    return re.sub(comment, lambda match: b" " * len(match[0]), block)
+
+
+def past(marks: Bools, run: Bools) -> Bools:
+    """Each mark moved on to the first place that is not in `run`.
+
+    With both as binary numbers, lowest digit first, adding a mark sends a carry to the end of its run.
+    """
+    total, ones = (np.zeros(len(run) // 64 + 1, "<u8") for _ in range(2))
+    for number, bits in ((total, marks & run), (ones, run)):
+        number.view(np.uint8)[: (len(run) + 7) // 8] = np.packbits(bits, bitorder="little")
+    total += ones
+    carries = np.flatnonzero(total < ones)
+    while len(carries):
+        carries += 1
+        total[carries] += 1
+        carries = carries[total[carries] == 0]
+    moved = np.unpackbits(total.view(np.uint8), count=len(run), bitorder="little").view(bool)
+    return (moved | marks) & ~run
 
 
 def as_limits(numbers: Floats) -> Floats:
     return np.where(np.abs(numbers) >= INFINITE, np.copysign(np.inf, numbers), numbers)
-
-
-def numbered(names: Iterable[Any]) -> dict[Any, int]:
-    """A number for each distinct name, in order of first appearance."""
-    distinct = dict.fromkeys(names)
-    return dict(zip(distinct, range(len(distinct)), strict=True))
-
-
-def look_up(names: Array, numbers: dict[Any, int]) -> Ints:
-    """The number of each name, or -1."""
-    return np.fromiter(map(numbers.get, names.tolist(), repeat(-1)), np.int64, len(names))
-
-
-def repeats(keys: Ints) -> Bools:
-    """Which keys have appeared before."""
-    repeated = np.ones(len(keys), bool)
-    repeated[np.unique(keys, return_index=True)[1]] = False
-    return repeated
 
 
 def symmetric(first: Ints, second: Ints, halves: Floats, width: int) -> Matrix | None:

@@ -48,7 +48,9 @@ def lp_text(table: Table) -> Iterator[bytes]:
 
 def _with_zeros(matrix: Matrix, dropped: Ints) -> Matrix:
     """With a zero in each empty row, and in the objective for each column that was only in dropped rows."""
-    lost = np.setdiff1d(dropped, matrix.columns) if len(dropped) else dropped
+    unlisted = np.zeros(matrix.width, bool)
+    unlisted[dropped], unlisted[matrix.columns] = True, False
+    lost = np.flatnonzero(unlisted)
     added = (matrix.counts == 0).astype(np.int64)
     added[0] = len(lost) or added[0]
     if not added.any():

@@ -6,7 +6,7 @@ import pytest
 from files.other_solvers import glpk_optimum, highs_optimum, optimum, read_by_highs
 
 from lpdsl.core.errors import ModelError
-from lpdsl.files import read_problem, reading
+from lpdsl.files import read_problem, reading, strings
 
 inf = np.inf
 
@@ -198,10 +198,14 @@ def test_tiny_coefficients_are_kept(read, text, old, new):
         ("x + 2x - -y+.5z=<1e1", [3, 1, 0.5], (-inf, 10)),
         ("2 * x\n + 3\n y\n => 4", [2, 3, 0], (4, inf)),
         ("x − y ≥ −1", [1, -1, 0], (-1, inf)),
+        ("1e-1x-2E+1y+3.z>=-1e+1", [0.1, -20, 3], (-10, inf)),
+        ("x - \\ a remark\n -\n - 2 \\* another *\\ y = 1", [1, -2, 0], (1, 1)),
         (">= 1", [0, 0, 0], (1, inf)),
     ],
 )
-def test_lp_rows(read, written, coefficients, expected):
+@pytest.mark.parametrize("block", [1, 1000])
+def test_lp_rows(read, monkeypatch, written, coefficients, expected, block):
+    monkeypatch.setattr(reading, "_BLOCK", block)
     problem = read(LP, "x <= 8", written)
     assert (problem.matrix.to_dense()[0].tolist(), limits(problem, "cap")) == (coefficients, expected)
 
@@ -229,6 +233,31 @@ def test_lp_names(read):
     assert optimum(problem.to_highs()) == 7
 
 
+def test_lp_names_with_operators_digits_and_accents(read):
+    problem = read("min\n 2nd: 2x[-1,a+b][2]+3e1e1+.é/2+[y[1]^2]/2\nst\n 1a: y[1]>=1 é : e1>=1\nend")
+    assert list(problem.variables[0].keys) == ["x[-1,a+b][2]", "e1", ".é/2", "y[1]"]
+    assert list(problem.constraints[0].keys) == ["1a", "é"]
+    assert (problem.objective.name, problem.objective.cost.tolist()) == ("2nd", [2, 30, 1, 0])
+
+
+@pytest.mark.parametrize("multiplier", [strings._GOLDEN, np.uint64(0)], ids=["hashed", "all hashes equal"])
+def test_names_of_every_length_stay_apart(read, monkeypatch, multiplier):
+    monkeypatch.setattr(strings, "_GOLDEN", multiplier)
+    monkeypatch.setattr(strings, "_BATCH", 7)
+    names = ["x" * length + end for length in [*range(70), 4095] for end in "ab"]
+    terms = " + ".join(f"{number} {name}" for number, name in enumerate(names))
+    problem = read(f"min\n{terms}\nst\n{' + '.join(names[::-1])} >= 1\nend")
+    assert list(problem.variables[0].keys) == names
+    assert problem.objective.cost.tolist() == list(range(len(names)))
+    assert problem.matrix.entries == len(names)
+
+
+def test_an_error_after_accents_points_at_its_line(read):
+    with pytest.raises(ModelError) as caught:
+        read(LP.replace("comment", "é" * 40), "y <= 4", "2 y ≤ 4")
+    assert (caught.value.line, caught.value.span.text) == (10, "2 y <= 4")
+
+
 def test_a_misspelt_name_in_lp_bounds_warns(read):
     (warning,) = read(LP, "y <= 4", "yy <= 4").warnings
     assert (warning.line, "`yy`" in warning.message) == (10, True)
@@ -253,6 +282,9 @@ def test_a_misspelt_name_in_lp_bounds_warns(read):
         (MPS, "y         mix", "y max", 14, "`max` is not in `ROWS`"),
         (MPS, " E  mix", " E  cap", 7, "second row"),
         (MPS, "7.5", "7,5", 17, "`7,5` is not"),
+        (MPS, "7.5", "7_5", 17, "`7_5` is not"),
+        (MPS, "y         mix   1", "\0" * 17, 14, "zero byte"),
+        (MPS, "y         mix", "y" * 4097 + " mix", 14, "longer than the limit"),
         (MPS, "cost  3", "cost nan", 10, "`nan` is not"),
         (MPS, "RANGES", "RANGE", 19, "`RANGE`"),
         (MPS, "x         need  1", "x need", 11, "expected a column"),
@@ -266,6 +298,10 @@ def test_a_misspelt_name_in_lp_bounds_warns(read):
         (LP, "x <= 8", "x y <= 8", 5, "expected a constraint"),
         (LP, "x <= 8", "2,5x <= 8", 5, "expected a constraint"),
         (LP, "x <= 8", "x + <= 8", 5, "nothing follows"),
+        (LP, "x <= 8", "x[1 + y <= 8", 5, "expected a constraint"),
+        (LP, "x <= 8", "1.2.3 x <= 8", 5, "expected a constraint"),
+        (LP, "x <= 8", "x <> 8", 5, "expected a constraint"),
+        (LP, "need:", "-2nd:", 6, "nothing follows"),
         (LP, "mix:", "cap:", 7, "second constraint"),
         (LP, "2 y - z", "2 y - z;", 3, "`;`"),
         (LP, "2 y - z", "[ y ^ 2 ]", 3, "/ 2"),
@@ -275,6 +311,7 @@ def test_a_misspelt_name_in_lp_bounds_warns(read):
         (LP, "y <= 4", "2 y <= 4", 10, "expected a bound"),
         (LP.replace("General\n x", "General\n bin\n x"), "2 y", "2 bin", 12, "`bin` is a variable"),
     ],
+    ids=lambda value: repr(value)[:30],
 )
 def test_what_cannot_be_read_rightly_is_refused_with_its_line(read, text, old, new, line, message):
     with pytest.raises(ModelError) as caught:
