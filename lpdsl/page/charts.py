@@ -19,11 +19,12 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_MOST_BARS = 25
+_MOST_BARS = 20
 _MOST_SERIES = 8
 #: A heat map averages neighbouring cells beyond this many to a side.
 _MOST_CELLS = 300
-_MOST_TICKS = 30
+_MOST_TICKS = 25
+_MOST_FILLED = 1_000_000
 _TIME = re.compile(r"t|(time|period|step|stage|hour|day|date|week|month|quarter|year)s?", re.IGNORECASE)
 
 
@@ -48,30 +49,35 @@ class _Axis(NamedTuple):
         return shortened([label(item) for item in self.labels[places].tolist()])
 
 
-def chart(section: Section) -> Callable[[Figure], None] | None:
+def chart(section: Section, titled: bool = True) -> Callable[[Figure], None] | None:
     """A function that draws the section's values, if they are numbers that vary over one or two keys."""
     values = section.fields["value"]
-    if section.keys.width not in (1, 2) or len(values) < 2 or values.dtype.kind not in "iuf":
+    if section.keys.width not in (1, 2) or section.keys.size < 2 or values.dtype.kind not in "iuf":
         return None
+    # A line must pass through the zeros that a block leaves out.
+    if section.positions is not None and section.keys.size <= _MOST_FILLED:
+        values, section = section.values().to_numpy().ravel(), section._replace(positions=None)
     values = np.where(np.isfinite(values), values, np.nan)
     if not np.nan_to_num(values).any():
         return None
-    return partial(_draw, section, values)
+    return partial(_draw, section, values, section.name if titled else "")
 
 
 def _axes_of(section: Section) -> list[_Axis]:
-    found = []
-    for name, codes in zip(section.keys.names, section.keys.codes(section.positions), strict=True):
-        firsts, places = Lookup([codes]).groups()
-        axis = _Axis(name, section.keys.words.decode(codes[firsts]), places)
-        if axis.is_ordered:
-            order = np.argsort(codes[firsts])
-            axis = _Axis(name, axis.labels[order], np.argsort(order)[places])
-        found.append(axis)
+    """The labels come in their set's order, whichever of them have values."""
+    keys, found = section.keys, []
+    for factor, members in zip(keys.factors, keys.parts(section.positions), strict=True):
+        for codes in factor.columns:
+            firsts, places = Lookup([codes]).groups()
+            axis = _Axis(keys.names[len(found)], keys.words.decode(codes[firsts]), places[members])
+            if axis.is_ordered:
+                order = np.argsort(codes[firsts])
+                axis = _Axis(axis.heading, axis.labels[order], np.argsort(order)[axis.places])
+            found.append(axis)
     return found
 
 
-def _draw(section: Section, values: Floats, figure: Figure) -> None:
+def _draw(section: Section, values: Floats, title: str, figure: Figure) -> None:
     import matplotlib
 
     # A label such as $5 is text, and not the start of a formula.
@@ -79,7 +85,7 @@ def _draw(section: Section, values: Floats, figure: Figure) -> None:
         {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
     ):
         axes = figure.subplots()
-        axes.set_title(section.name, loc="left", fontweight="bold")
+        axes.set_title(title, loc="left", fontweight="bold")
         first, *others = sorted(_axes_of(section), key=lambda axis: axis.is_time)
         if not others:
             long = first.is_ordered and len(first.labels) > _MOST_BARS
@@ -91,12 +97,14 @@ def _draw(section: Section, values: Floats, figure: Figure) -> None:
 
 
 def _bars(axes: Axes, axis: _Axis, values: Floats) -> None:
-    rows = np.sort(np.argsort(-np.nan_to_num(np.abs(values)), kind="stable")[:_MOST_BARS])
+    sizes = np.nan_to_num(np.abs(values))
+    shown = len(sizes) if len(sizes) <= _MOST_BARS else min(_MOST_BARS, np.count_nonzero(sizes))
+    rows = np.sort(np.argsort(-sizes, kind="stable")[:shown])
     axes.barh(np.arange(len(rows)), values[rows])
     axes.set_yticks(np.arange(len(rows)), axis.texts(axis.places[rows]), size=9)
     axes.invert_yaxis()
-    if len(values) > _MOST_BARS:
-        axes.set_xlabel(f"the {_MOST_BARS} largest of {len(values):,}")
+    if shown < len(axis.labels):
+        axes.set_xlabel(f"the {shown} largest of {len(axis.labels):,}")
 
 
 def _series(axes: Axes, kinds: _Axis | None, time: _Axis, values: Floats) -> None:
@@ -128,14 +136,28 @@ def _heat_map(figure: Figure, axes: Axes, down: _Axis, across: _Axis, values: Fl
         interpolation="nearest",
         extent=(-0.5, sizes[1] - 0.5, sizes[0] - 0.5, -0.5),
     )
-    figure.colorbar(image, label="" if (height, width) == sizes else "mean of neighbouring cells")
+    if (height, width) != sizes:
+        figure.colorbar(image, label="mean of neighbouring cells")
+    else:
+        figure.colorbar(image, ticks=[0, 1] if np.isin(values, (0, 1)).all() else None)
     _ticks(axes.xaxis, across, _MOST_TICKS)
-    _ticks(axes.yaxis, down, _MOST_TICKS // 2)
+    _ticks(axes.yaxis, down, _MOST_TICKS)
 
 
 def _ticks(side: Any, axis: _Axis, most: int) -> None:
-    places = np.arange(0, len(axis.labels), -(-len(axis.labels) // most))
+    from matplotlib.ticker import MaxNLocator
+
+    labels = axis.labels
+    places = np.arange(0, len(labels), -(-len(labels) // most))
+    if len(labels) > most and labels.dtype.kind == "i" and labels[-1] - labels[0] == len(labels) - 1:
+        rounded = np.asarray(MaxNLocator(10, steps=[1, 2, 5], integer=True).tick_values(0, len(labels)), int)
+        places = np.flatnonzero(labels % rounded[1] == 0)
     texts = axis.texts(places)
     crowded = side.axis_name == "x" and len(texts) * max(map(len, texts)) > 60
-    side.set_ticks(places, texts, size=9, **({"rotation": 45, "ha": "right"} if crowded else {}))
+    side.set_ticks(
+        places,
+        texts,
+        size=9 if len(texts) <= 15 else 7,
+        **({"rotation": 45, "ha": "right"} if crowded else {}),
+    )
     side.set_label_text(axis.heading)

@@ -8,6 +8,7 @@ import numpy as np
 
 from lpdsl.core.problem import Problem
 from lpdsl.core.values import Values
+from lpdsl.page.pictures import block_images
 from lpdsl.page.report import gathered, mathematics, template
 from lpdsl.reports.as_text import headline
 from lpdsl.reports.layout import label
@@ -20,17 +21,21 @@ _MOST_ROWS = 12
 _MOST_TABLES = 10
 
 
-def _table(section: Section, nonzero: bool) -> dict[str, Any]:
-    values = section.fields["value"]
-    nonzero = nonzero and section.height > _MOST_ROWS and values.dtype.kind in "iuf"
-    rows = np.flatnonzero(values) if nonzero else np.arange(section.height)
-    columns = section._replace(fields={"value": values}).take(rows[:_MOST_ROWS]).columns()
+def _table(section: Section, nonzero: bool = False) -> dict[str, Any]:
+    """The first rows. With `nonzero`, only the values, and of a long table only those that are not 0."""
+    rows = np.arange(section.height)
+    if nonzero:
+        values = section.fields["value"]
+        section = section._replace(fields={"value": values})
+        if section.height > _MOST_ROWS and values.dtype.kind in "iuf":
+            rows = np.flatnonzero(values)
+    columns = section.take(rows[:_MOST_ROWS]).columns()
     cells = [[label(cell) for cell in column.tolist()] for column in columns.values()]
     return {
         "name": section.name if section.name != "scalars" else section.kind,
         "headings": list(columns),
         "rows": list(zip(*cells, strict=True)),
-        "note": f"{len(rows):,} of {section.keys.size:,} nonzero" if nonzero else "",
+        "note": f"{len(rows):,} of {section.keys.size:,} nonzero" if len(rows) < section.keys.size else "",
         "more": max(len(rows) - _MOST_ROWS, 0),
     }
 
@@ -40,15 +45,18 @@ def result_html(result: Result) -> str:
     return template("notebook.html").render(
         headline=list(headline(result)),
         explanation=result.explain(),
+        figures=block_images(result),
         tables=[_table(section, nonzero=True) for section in sections[:_MOST_TABLES]],
         unshown=[section.name for section in sections[_MOST_TABLES:]],
     )
 
 
+def table_html(section: Section) -> str:
+    return template("notebook.html").render(tables=[_table(section)])
+
+
 def values_html(values: Values) -> str:
-    return template("notebook.html").render(
-        tables=[_table(Section.of(values.name, "outputs", values), False)]
-    )
+    return table_html(Section.of(values.name, "outputs", values))
 
 
 def problem_html(problem: Problem) -> str:

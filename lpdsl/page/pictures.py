@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import io
 import warnings
 from collections.abc import Callable, Sequence
@@ -15,15 +16,16 @@ if TYPE_CHECKING:
     from lpdsl.reports.result import Result
 
 Drawing: TypeAlias = Callable[[Any], None]
+_SIZE = (9, 5)
 
 
-def block_figures(result: Result) -> dict[str, Drawing]:
+def _block_figures(result: Result) -> dict[str, Drawing]:
     if not result.has_solution or result.problem is None or result.solution is None:
         return {}
     return dict(figures(result.problem, result.solution))
 
 
-def rendered(drawings: Sequence[Drawing], kind: str, size: tuple[float, float] = (9, 5)) -> bytes:
+def _rendered(drawings: Sequence[Drawing], kind: str, size: tuple[float, float] = _SIZE) -> bytes:
     """The drawings one under another, as the bytes of a "png" or "svg" file."""
     from matplotlib.figure import Figure
 
@@ -39,9 +41,18 @@ def rendered(drawings: Sequence[Drawing], kind: str, size: tuple[float, float] =
     return file.getvalue()
 
 
+def embedded(drawing: Drawing, size: tuple[float, float] = _SIZE) -> str:
+    """A PNG image in base64, to stand in a page."""
+    return base64.b64encode(_rendered([drawing], "png", size)).decode()
+
+
+def block_images(result: Result) -> dict[str, str]:
+    return {name: embedded(drawing) for name, drawing in _block_figures(result).items()}
+
+
 def picture(result: Result, kind: str) -> bytes:
     """The blocks' figures; for a model without any, charts of its first variables."""
-    drawings: list[Drawing] = list(block_figures(result).values())
+    drawings: list[Drawing] = list(_block_figures(result).values())
     if not drawings and result.has_solution:
         drawings = [drawing for drawing in map(chart, result.sections("variables")) if drawing][:4]
     if not drawings:
@@ -51,4 +62,4 @@ def picture(result: Result, kind: str) -> bytes:
             else "there is no solution"
         )
         raise ModelError(f"there is nothing to draw: {cause}")
-    return rendered(drawings, kind)
+    return _rendered(drawings, kind)

@@ -18,7 +18,7 @@ from lpdsl.core.labels import is_integer
 from lpdsl.core.lookup import Lookup
 from lpdsl.core.problem import Problem
 from lpdsl.page.charts import chart
-from lpdsl.page.pictures import Drawing, block_figures, rendered
+from lpdsl.page.pictures import block_images, embedded
 from lpdsl.reports.as_text import headline
 from lpdsl.reports.layout import label
 from lpdsl.reports.sections import Section
@@ -50,16 +50,16 @@ def mathematics(problem: Problem | None) -> dict[str, list[tuple[str, Markup, Ma
 def report_html(result: Result) -> str:
     tables, charts = [], 0
     for section in gathered(result):
-        drawing = chart(section) if _is_charted(section) and charts < _MOST_CHARTS else None
+        drawing = chart(section, titled=False) if _is_charted(section) and charts < _MOST_CHARTS else None
         charts += drawing is not None
-        image = drawing and _image(drawing, (7, 3.6))
+        image = drawing and embedded(drawing, (7, 3.8))
         tables.append({"name": section.name, "kind": section.kind, "image": image, "data": _packed(section)})
     problem = result.problem
     return template("report.html").render(
         result=result,
         headline=list(headline(result)),
         explanation=result.explain(),
-        figures={name: _image(drawing, (9, 5)) for name, drawing in block_figures(result).items()},
+        figures=block_images(result),
         tables=tables,
         mathematics=mathematics(problem),
         unshown=max(len(problem.statements) - _MOST_FORMULAS, 0) if problem else 0,
@@ -91,10 +91,6 @@ def gathered(result: Result) -> list[Section]:
 def _is_charted(section: Section) -> bool:
     # Scalars have different units, so bars would not compare.
     return section.kind != "constraints" and not section.loose
-
-
-def _image(drawing: Drawing, size: tuple[float, float]) -> str:
-    return base64.b64encode(rendered([drawing], "png", size)).decode()
 
 
 def _packed(section: Section) -> str:

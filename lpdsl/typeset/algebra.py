@@ -83,32 +83,38 @@ def _tightness(node: Node) -> int:
 class _Writer:
     def __init__(self, notation: Notation) -> None:
         self.n = notation
+        self._params: set[str] = set()
+        #: The names that have a value here. In a pattern, such a name must match.
+        self._bound: set[str] = set()
 
     def statement(self, statement: Statement) -> Line:
         n, kind, body = self.n, statement.kind, statement.body
-        clauses = list(_with_names(statement))
-        conditions = self.commas(map(self.clause, clauses))
-        domain = n.row(n.sign("∀"), conditions) if clauses else ""
+        clauses = list(_with_names(statement, self._params))
+        self._bound = self._params
+        if kind == "param" and not clauses:
+            self._params.add(statement.name)
+        domain = n.row(n.sign("∀"), self.commas(map(self.clause, clauses))) if clauses else ""
         if kind in ("minimize", "maximize", "subject", "check"):
             assert body is not None
             sense = [n.word(kind), n.sign(" ")] if kind.endswith("mize") else []
             return Line(statement.name, n.row(*sense, self.write(body)), domain)
 
         subject = n.name(statement.name)
-        if keys := list(_key_names(clauses)):
+        if keys := [name for name in _key_names(clauses) if name not in self._params]:
             subject = n.below(subject, self.commas(map(n.name, keys)))
         parts = [subject]
         if body and body.kind not in ("rows", "mapping", "list") and not body.is_call("read"):
             parts += [n.sign("="), self.write(body)]
         elif statement.keys:
             parts += [n.sign(" "), n.text("keyed by " + ", ".join(key.heading for key in statement.keys))]
-        limits = [
-            [n.sign(_SIGNS[word]), self.write(limit)] for word, _, limit in statement.attributes if limit
-        ]
+        bounds = {word: self.write(limit) for word, _, limit in statement.attributes if limit}
+        limits = [[n.sign(_SIGNS[word]), limit] for word, limit in bounds.items()]
+        if len(parts) == 1 and bounds.keys() == {">=", "<="}:
+            parts, limits = [bounds[">="], n.sign("≤"), subject, n.sign("≤"), bounds["<="]], []
         words = {attribute.word for attribute in statement.attributes}
         if "binary" in words:
             limits.append([n.sign("∈"), n.fenced("{", self.commas(map(n.number, "01")), "}")])
-        elif "integer" in words or (kind == "var" and not limits):
+        elif "integer" in words or (kind == "var" and not bounds):
             limits.append([n.sign("∈"), n.sign("ℤ" if "integer" in words else "ℝ")])
         for limit in limits:
             parts += [n.sign(","), n.sign(" "), subject, *limit] if len(parts) > 1 else limit
@@ -125,10 +131,26 @@ class _Writer:
             return self.commas(map(self.write, nodes))
         return self.commas([*map(self.write, nodes[:3]), self.n.sign("…"), self.write(nodes[-1])])
 
-    def clause(self, clause: Node) -> str:
+    def clause(self, clause: Node, says_free: bool = True) -> str:
+        """A filter, or a binder, whose names are bound from here on."""
         if clause.kind == "filter":
             return self.write(clause.children[0])
-        return self.between(map(self.write, clause.children), "∈")
+        text = self.between(map(self.write, clause.children), "∈")
+        names = _key_names([clause])
+        free = [name for name in names if name not in self._bound]
+        self._bound = self._bound.union(free)
+        # A sum over "(s, d) ∈ lanes" would read as running over s too.
+        if free == names or not says_free:
+            return text
+        return self.between([self.commas(map(self.n.name, free)), text], ":")
+
+    def generator(self, node: Node, under_sign: bool) -> tuple[str, list[str]]:
+        """The body and the clauses, to go under a sign such as Σ or else after a colon."""
+        outer = self._bound
+        clauses = [self.clause(clause, under_sign) for clause in node.children[1:]]
+        body = self.write(node.children[0], _TIGHTNESS["big"] if under_sign else 0)
+        self._bound = outer
+        return body, clauses
 
     def write(self, node: Node, least: int = 0) -> str:
         """In brackets, if it binds more loosely than `least`."""
@@ -185,9 +207,8 @@ class _Writer:
                 ends = self.commas([self.write(children[0]), n.sign("…"), self.write(children[1])])
                 return n.fenced("{", n.row(ends, *step), "}")
             case "generator":
-                return n.row(
-                    self.write(children[0]), n.sign(":"), self.commas(map(self.clause, children[1:]))
-                )
+                body, clauses = self.generator(node, under_sign=False)
+                return self.between([body, self.commas(clauses)], ":")
             case "tuple" | "list" | "set":
                 return n.fenced(_BRACKETS[kind][0], self.items(children), _BRACKETS[kind][1])
         return self.between((self.write(child, tighter) for child in children), _SIGNS[kind])
@@ -212,8 +233,8 @@ class _Writer:
     def _call(self, node: Node) -> str:
         n, name, children = self.n, node.value, node.children
         if name in _BIG and _is_generator(node):
-            body, *clauses = children[0].children
-            return n.row(n.big(_BIG[name], [*map(self.clause, clauses)]), self.write(body, _TIGHTNESS["big"]))
+            body, clauses = self.generator(children[0], under_sign=True)
+            return n.row(n.big(_BIG[name], clauses), body)
         if name in _FENCES and len(children) == 1:
             return n.fenced(_FENCES[name][0], self.write(children[0]), _FENCES[name][1])
         if name == "sqrt" and len(children) == 1:
@@ -226,9 +247,9 @@ def _ends_open(node: Node) -> bool:
     return node.kind == "*" and _tightness(node.children[1]) == _TIGHTNESS["big"]
 
 
-def _with_names(statement: Statement) -> Iterator[Node]:
+def _with_names(statement: Statement, params: set[str]) -> Iterator[Node]:
     """The index, with a letter for each set that the model wrote without a name."""
-    taken = set(statement.names)
+    taken = {*statement.names, *params}
     for clause in statement.clauses:
         if clause.kind == "binder" and len(clause.children) == 1:
             source = clause.children[0]
@@ -239,9 +260,9 @@ def _with_names(statement: Statement) -> Iterator[Node]:
         yield clause
 
 
-def _key_names(clauses: Sequence[Node]) -> Iterable[str]:
+def _key_names(clauses: Sequence[Node]) -> list[str]:
     patterns = [clause.children[0] for clause in clauses if clause.kind == "binder"]
     items = [
         item for pattern in patterns for item in (pattern.children if pattern.kind == "tuple" else [pattern])
     ]
-    return dict.fromkeys(item.value for item in items if item.kind == "name")
+    return list(dict.fromkeys(item.value for item in items if item.kind == "name"))

@@ -139,7 +139,8 @@ class MathML:
         return f'<mo lspace="0.1em" rspace="0.1em" movablelimits="false">{html.escape(word)}</mo>'
 
     def text(self, text: str) -> str:
-        return f"<mtext>{html.escape(text).replace(' ', '&#160;')}</mtext>"
+        # An <mtext> counts as a space, and would take the spacing from the sign beside it.
+        return f'<mi mathvariant="normal">{html.escape(text).replace(" ", "&#160;")}</mi>'
 
     def number(self, digits: str) -> str:
         return f"<mn>{digits}</mn>"

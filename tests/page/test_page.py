@@ -4,8 +4,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from bs4 import BeautifulSoup
+from matplotlib.figure import Figure
 
 import lpdsl
+from lpdsl.page.charts import chart
+from lpdsl.reports.sections import Section
 
 MODELS = Path(__file__).parents[2] / "models"
 HOSTILE = "</script><img src=x onerror=alert(1)> $a_{$"
@@ -89,6 +92,32 @@ def test_a_million_variables_are_paged(opened):
 def test_figures(tmp_path, ending, start):
     lpdsl.solve(MODELS / "production.lpm", output=tmp_path / f"figure.{ending}")
     assert (tmp_path / f"figure.{ending}").read_bytes().startswith(start)
+
+
+def drawn(index, array, positions):
+    values = lpdsl.Values("x", index, np.array(array, float), np.array(positions))
+    chart(Section.of("x", "variables", values))(figure := Figure())
+    return figure.axes[0]
+
+
+def test_a_chart_of_sparse_values_keeps_the_order_and_the_zeros_of_its_sets():
+    cities = lpdsl.Index.of(["a", "b", "c"])
+    heat = drawn(cities.cross(cities), [1, 1, 1], [2, 3, 7])
+    assert [text.get_text() for text in heat.get_xticklabels()] == ["a", "b", "c"]
+    assert heat.images[0].get_array().tolist() == [[0, 0, 1], [1, 0, 0], [0, 1, 0]]
+    (line,) = drawn(lpdsl.Index.range(1, 4, "hour"), [5, 7], [0, 3]).lines
+    assert line.get_ydata().tolist() == [5, 0, 0, 7]
+
+
+def test_a_narrow_window_needs_no_scrolling_sideways(opened):
+    page = opened(lpdsl.solve(MODELS / "production.lpm"))
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_notebook_shows_a_blocks_figure():
+    shown = BeautifulSoup(lpdsl.solve(MODELS / "distance.lpm")._repr_html_(), "html.parser")
+    assert [image["alt"] for image in shown.select("img")] == ["The figure of move"]
 
 
 def test_nothing_to_draw_is_an_error_that_leaves_no_file(tmp_path):

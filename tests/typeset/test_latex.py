@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -42,6 +43,20 @@ def test_brackets_keep_the_meaning(written, typeset):
     assert (
         line.formula.replace(r"\left( ", r"\mathopen{( }").replace(r"\right) ", r"\mathclose{) }") == typeset
     )
+
+
+def test_a_sum_says_which_names_of_a_pattern_it_runs_over():
+    text = """
+    param h = 1
+    subject to c[s in S]: sum(1 for (s, d) in L) + sum(1 for (o, h) in L) + sum(1 for (o, d) in L) <= 1
+    """
+    (line,) = algebra(parse_model(text, "model"), Latex())["Constraints"]
+    assert re.findall(r"substack\{(.*?)\\mathopen", line.formula) == ["d: ", "o: ", ""]
+
+
+def test_two_bounds_enclose_their_variable():
+    (line,) = algebra(parse_model("var x <= 9, >= 1, integer", "model"), Latex())["Variables"]
+    assert line.formula == r"1\le x\le 9, \quad x\in \mathbb{Z} "
 
 
 def test_a_value_given_from_outside_is_not_shown_as_the_models_own():
