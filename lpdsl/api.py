@@ -7,6 +7,7 @@ import os
 import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -22,6 +23,9 @@ Model: TypeAlias = Any
 #: A call as the language writes it, such as "sinkhorn(epsilon = 0.01)", or a plugin's function.
 Step: TypeAlias = str | Call | Callable[..., Any]
 Data: TypeAlias = Mapping[str, Any]
+
+# Each scenario of a sweep names the same files.
+_path = lru_cache(256)(Path)
 
 
 class Opened(NamedTuple):
@@ -181,13 +185,14 @@ def run(opened: Opened, plan: Plan, options: Options) -> Result:
 
 def input_files(opened: Opened, plan: Plan) -> list[Path]:
     """The files that a solve may read, which no output may replace."""
-    files = list(map(Path, opened.problem.inputs))
+    files = list(map(_path, opened.problem.inputs))
     for call in (*plan.transforms, plan.method):
         if isinstance(call, Call):
             lists = (a.value if isinstance(a.value, list) else [a.value] for a in call.arguments)
-            files += [Path(call.folder, item) for items in lists for item in items if isinstance(item, str)]
-    # The working folder may change before the result is written.
-    return [file.absolute() for file in files]
+            # The working folder may change before the result is written.
+            texts = [item for items in lists for item in items if isinstance(item, str)]
+            files += [Path(call.folder, text).absolute() for text in texts]
+    return files
 
 
 def check_output(opened: Opened, plan: Plan, path: str | os.PathLike[str]) -> None:

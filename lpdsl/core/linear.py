@@ -171,9 +171,11 @@ class Linear:
         # In this order the columns of a row usually ascend, which shows cheaply that none repeats.
         parts = sorted(self._by_row, key=lambda part: int(part[0].columns[-1]))
         matrix = _interleaved(parts, self.size, width)
-        if matrix.values.all() and not _repeats(matrix):
-            return matrix
-        return Matrix.from_triplets(matrix.rows, matrix.columns, matrix.values, matrix.shape)
+        if not matrix.values.all():
+            matrix = matrix.with_entries(matrix.values.nonzero()[0])
+        if _repeats(matrix):
+            return Matrix.from_triplets(matrix.rows, matrix.columns, matrix.values, matrix.shape)
+        return matrix
 
 
 def _interleaved(parts: list[tuple[Terms, Ints | None]], height: int, width: int) -> Matrix:

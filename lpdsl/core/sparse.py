@@ -42,8 +42,9 @@ class Matrix:
         keys = np.asarray(rows, np.int64) * width + np.asarray(columns, np.int64)
         order = stable_order(keys)
         keys, sums = keys[order], np.asarray(values, np.float64)[order]
-        firsts = np.flatnonzero(np.diff(keys, prepend=-1))
-        if len(firsts) < len(keys):
+        fresh = keys[1:] != keys[:-1]
+        if not fresh.all():
+            firsts = np.flatnonzero(np.append(True, fresh))
             sizes = np.add.reduceat(np.abs(sums), firsts)
             keys, sums = keys[firsts], np.add.reduceat(sums, firsts)
             # 0.1 + 0.2 - 0.3 is rounding, not a coefficient.
@@ -117,11 +118,12 @@ class Matrix:
     def only(self, wanted: Bools) -> Matrix:
         """With entries only in the wanted columns, which keep their numbers."""
         entries = self._in_full_rows(wanted)
-        if entries is None:
-            entries = wanted.take(self.columns).nonzero()[0]
-        return Matrix(
-            entries.searchsorted(self.starts), self.columns[entries], self.values[entries], self.width
-        )
+        return self.with_entries(wanted.take(self.columns).nonzero()[0] if entries is None else entries)
+
+    def with_entries(self, entries: Ints) -> Matrix:
+        """With only the entries at these ascending places."""
+        starts = entries.searchsorted(self.starts)
+        return Matrix(starts, self.columns[entries], self.values[entries], self.width)
 
     def _in_full_rows(self, wanted: Bools) -> Ints | None:
         """Where a dense matrix has a few columns, which needs no search if its rows are in order."""
