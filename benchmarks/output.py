@@ -1,7 +1,8 @@
 """Time to report a solution of 100,000 and of a million variables, in each format.
 
-The peer is what a Python user would write: the same table as a pandas frame, saved by pandas. Workbooks are
-compared at the smaller size only, where pandas still takes seconds.
+The peers are what a Python user would write: a finished frame of the same fields, saved by pandas or Polars.
+All write every digit, except that pandas stops at 15 decimals in JSON, and XlsxWriter, which both use for
+workbooks, at 16 digits. Workbooks are compared at the smaller size only, where the peers still take seconds.
 """
 
 from __future__ import annotations
@@ -50,6 +51,25 @@ def with_pandas(frame: pd.DataFrame, form: str, path: Path) -> None:
         frame.to_json(path, orient="records", double_precision=15)
 
 
+def with_polars(frame: pl.DataFrame, form: str, path: Path) -> None:
+    if form == "CSV":
+        frame.write_csv(path)
+    elif form == "xlsx":
+        frame.write_excel(path, worksheet="ship")
+    else:
+        frame.write_json(path)
+
+
+def peers(problem: Problem, solution: Solution, form: str) -> list:
+    table = Result(problem, solution).table("ship")
+    by_pandas, by_polars = table.to_pandas(), table.to_polars()
+    if form == "JSON":
+        index = by_polars.select(index=pl.concat_list("plant", "market")).to_series()
+        by_pandas.insert(0, "index", index.to_list())
+        by_polars = by_polars.insert_column(0, index)
+    return [partial(with_pandas, by_pandas, form), partial(with_polars, by_polars, form)]
+
+
 def total(form: str, path: Path) -> float:
     """The sum of the values that a file holds."""
     if form == "CSV":
@@ -63,7 +83,7 @@ def total(form: str, path: Path) -> float:
 
 def main() -> None:
     cases = [solved(plants) for plants in PLANTS]
-    print_heading(["Format", "Variables", "lpdsl, s", "Growth", "pandas, s", "pandas / lpdsl"])
+    print_heading(["Format", "Variables", "lpdsl, s", "Growth", "pandas, s", "Ratio", "Polars, s", "Ratio"])
     for form, name in {
         "screen": "a.txt",
         "--json": "a.txt",
@@ -74,17 +94,18 @@ def main() -> None:
         before = None
         for problem, solution in cases:
             with tempfile.TemporaryDirectory() as folder:
-                path, other = Path(folder, name), Path(folder, f"pandas-{name}")
+                path, other = Path(folder, name), Path(folder, f"peer-{name}")
                 seconds, _ = timed(partial(ours, problem, solution, form, path), budget=2)
-                peer = None
+                compared = []
                 if form != "screen":
                     assert np.isclose(total(form, path), solution.objective, rtol=1e-12)
                 if form in ("JSON", "CSV") or (form == "xlsx" and before is None):
-                    frame = Result(problem, solution).table("ship").to_pandas()
-                    peer, _ = timed(partial(with_pandas, frame, form, other), budget=2)
-                    assert np.isclose(total(form, other), solution.objective, rtol=1e-12)
+                    for write in peers(problem, solution, form):
+                        peer, _ = timed(partial(write, other), budget=2)
+                        assert np.isclose(total(form, other), solution.objective, rtol=1e-12)
+                        compared += [peer, peer / seconds]
             growth = seconds / before if before else ""
-            print_row(form, problem.column_count, seconds, growth, peer or "", peer / seconds if peer else "")
+            print_row(form, problem.column_count, seconds, growth, *(compared or [""] * 4))
             before = seconds
 
 

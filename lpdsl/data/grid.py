@@ -37,12 +37,12 @@ class Grid(NamedTuple):
 
 def column_name(heading: str, number: int) -> str:
     """A column as messages name it: by its heading, else by its letters in a spreadsheet."""
-    if heading:
-        return f'column "{heading}"'
-    letters = ""
-    while number >= 0:
-        letters, number = chr(ord("A") + number % 26) + letters, number // 26 - 1
-    return f"column {letters}"
+    return f'column "{heading}"' if heading else f"column {column_letters(number)}"
+
+
+def column_letters(number: int) -> str:
+    """A, B, ..., Z, AA, counting from 0."""
+    return (column_letters(number // 26 - 1) if number >= 26 else "") + chr(ord("A") + number % 26)
 
 
 def numbered_rows(source: str, heading: str = "", noun: str = "row") -> Locator:

@@ -15,15 +15,13 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-
-from lpdsl.core.arrays import Array
 from lpdsl.core.errors import ModelError
 from lpdsl.core.problem import Problem
 from lpdsl.reports.interrupts import deferring_interrupt
 from lpdsl.reports.output import check_writable, same_file
 from lpdsl.reports.sections import Section
 from lpdsl.reports.sheets import SUMMARY, Namer, summary_rows, tables
+from lpdsl.reports.spelling import Spelling, rows_text
 
 if TYPE_CHECKING:
     from lpdsl.reports.result import Result
@@ -35,7 +33,7 @@ _LISTED = "file "
 _DEVICES = ["con", "prn", "aux", "nul", *(f"{port}{n}" for port in ("com", "lpt") for n in range(1, 10))]
 #: Text that a spreadsheet would run as a formula. A signed number, such as -1.5, is not.
 _FORMULA = re.compile(r"(?![+-][0-9]*\.?[0-9]+\Z)\s*[=+\-@]|[\t\r]")
-_CHUNK = 100_000
+_CHUNK = 10_000
 
 
 class _Written(NamedTuple):
@@ -153,17 +151,9 @@ def _write_text(path: Path, pieces: Iterable[str]) -> None:
 def _lines(section: Section) -> Iterator[str]:
     headings = [*section.headings, *section.fields]
     yield ",".join(cell_text(heading) for heading in headings) + "\n"
-    template = ",".join(["{}"] * len(headings)) + "\n"
+    around = ["", *[","] * (len(headings) - 1), "\n"]
     for chunk in section.chunks(_CHUNK):
-        keys = [column.tolist() for column in chunk.spelled(cell_text)]
-        yield "".join(map(template.format, *keys, *map(_cells, chunk.fields.values())))
-
-
-def _cells(cells: Array) -> list[Any]:
-    """Values that `format` spells as CSV."""
-    if cells.dtype.kind in "iuf" and not np.isnan(cells).any():
-        return list(cells.tolist())
-    return list(map(cell_text, cells.tolist()))
+        yield rows_text(around, Spelling(cell_text).columns(chunk))
 
 
 def cell_text(value: Any) -> str:

@@ -9,15 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lpdsl.core.arrays import Array
 from lpdsl.reports.sections import KINDS, Section
+from lpdsl.reports.spelling import Spelling, rows_text
 
 if TYPE_CHECKING:
     from lpdsl.reports.result import Result
 
 #: Fields that every member has, as `null` if the solution has none.
 _ALWAYS = {"variables": ["reduced_cost"], "constraints": ["dual"], "outputs": []}
-_CHUNK = 100_000
+_CHUNK = 10_000
+#: Marks where a cell goes. JSON always escapes this character.
+_SLOT = "\0"
 
 
 def pieces(result: Result, *, named_keys: bool = False, **first: Any) -> Iterator[str]:
@@ -40,35 +42,19 @@ def pieces(result: Result, *, named_keys: bool = False, **first: Any) -> Iterato
 
 
 def _section(section: Section, named_keys: bool) -> Iterator[str]:
-    slots = ["{}"] * section.keys.width
-    members = ['"index": []' if section.loose else f'"index": [{", ".join(slots)}]']
     named_keys = named_keys and not section.loose
-    if named_keys:
-        members += [_quoted(name).replace("{", "{{").replace("}", "}}") + ": {}" for name in section.headings]
-    members += [f'"{name}": {{}}' for name in section.fields]
+    members = [f'"index": [{", ".join(_SLOT * (0 if section.loose else section.keys.width))}]']
+    named = [*(section.headings if named_keys else ()), *section.fields]
+    members += [f"{_quoted(name)}: {_SLOT}" for name in named]
     members += [f'"{name}": null' for name in _ALWAYS[section.kind] if name not in section.fields]
-    template = "{{" + ", ".join(members) + "}}"
-    if section.loose:
-        template = "{}: [" + template + "]"
-    else:
-        yield _quoted(section.name) + ": ["
+    member = "{" + ", ".join(members) + "}"
+    around = (f", {_SLOT}: [{member}]" if section.loose else f", {member}").split(_SLOT)
+    yield "" if section.loose else _quoted(section.name) + ": ["
     for number, chunk in enumerate(section.chunks(_CHUNK)):
-        if section.loose:
-            keys = [list(map(_quoted, map(str, chunk.keys.labels(chunk.positions)[0].tolist())))]
-        else:
-            keys = [column.tolist() for column in chunk.spelled(_label)]
-        fields = map(_cells, chunk.fields.values())
-        yield ", " * bool(number) + ", ".join(map(template.format, *keys * (1 + named_keys), *fields))
+        keys = (_NAMES if section.loose else _VALUES).keys(chunk)
+        text = rows_text(around, [*keys * (1 + named_keys), *map(_VALUES.cells, chunk.fields.values())])
+        yield text if number else text.removeprefix(", ")
     yield "" if section.loose else "]"
-
-
-def _cells(cells: Array) -> list[Any]:
-    """Values that `format` spells as JSON."""
-    if cells.dtype.kind not in "iuf":
-        return list(map(_label, cells.tolist()))
-    finite = np.isfinite(cells)
-    spelled: list[Any] = (cells if finite.all() else np.where(finite, cells.astype(object), "null")).tolist()
-    return spelled
 
 
 def _label(label: Any) -> str:
@@ -81,3 +67,7 @@ def _dumps(value: Any) -> str:
     return json.dumps(
         value, allow_nan=False, default=lambda v: v.item() if isinstance(v, np.generic) else str(v)
     )
+
+
+_VALUES = Spelling(_label)
+_NAMES = Spelling(lambda name: _quoted(str(name)), '"', '"')

@@ -6,6 +6,7 @@ import dataclasses
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,7 @@ from lpdsl.core.index import Index
 from lpdsl.core.problem import Problem
 from lpdsl.core.solution import Options, Solution, Status
 from lpdsl.core.values import Values
-from lpdsl.reports.sections import KINDS, Entry, Kind, Section, contents
+from lpdsl.reports.sections import KINDS, Contents, Entry, Kind, Section, contents
 
 if TYPE_CHECKING:
     from lpdsl.explain.findings import Sensitivity
@@ -79,11 +80,17 @@ class Result:
         self.problem: Problem | None = problem
         self.solution: Solution | None = solution
         self.sensitivity: Sensitivity | None = None
+        self._options = options
         # Later explanations get the time that is left now, however long the user waits to ask for them.
-        self._options: Options | None = dataclasses.replace(options, time_limit=options.remaining)
-        self._contents = contents(problem, solution) if solved else {}
+        self._seconds_left = options.remaining
         self._values: dict[tuple[str, str], Values] = {}
         self._diagnosis: Diagnosis | None = None
+
+    @cached_property
+    def _contents(self) -> Contents:
+        if not self.has_solution or self.problem is None or self.solution is None:
+            return {}
+        return contents(self.problem, self.solution, self.sensitivity)
 
     def __getitem__(self, name: str) -> Values:
         return self._field(name, "value", _VALUE_KINDS, "variable or output")
@@ -123,15 +130,15 @@ class Result:
 
         if self.has_ranges or not self.has_solution:
             return
-        if self.problem is None or self.solution is None or self._options is None:
+        if self.problem is None or self.solution is None:
             raise ModelError("a pickled result cannot be analysed", None, "solve with `sensitivity=True`")
         try:
-            self.sensitivity = sensitivity(self.problem, self.solution, renewed(self._options, math.inf))
+            self.sensitivity = sensitivity(self.problem, self.solution, renewed(self._limits(), math.inf))
         except ModelError as fault:
             # The solution is right all the same, and may have taken hours.
             self.notes += (f"no sensitivity analysis: {fault.message}",)
             return
-        self._contents = contents(self.problem, self.solution, self.sensitivity)
+        self.__dict__.pop("_contents", None)
         self._values.clear()
         self.notes += self.sensitivity.notes
         self.has_ranges = True
@@ -142,7 +149,7 @@ class Result:
         if self._diagnosis is None:
             from lpdsl.reports.diagnosis import Diagnosis
 
-            self._diagnosis = Diagnosis(self.problem, self.status, self._options)
+            self._diagnosis = Diagnosis(self.problem, self.status, self._limits())
         return self._diagnosis
 
     @property
@@ -170,6 +177,9 @@ class Result:
         """The status and the figures that go with it, with `None` for those that are absent."""
         names = ("status", "objective", "bound", "gap", "violation", "iterations")
         return {name: getattr(self, name) for name in names}
+
+    def _limits(self) -> Options:
+        return dataclasses.replace(self._options, time_limit=self._seconds_left)
 
     def _section(self, key: tuple[Kind, str]) -> Section:
         found = self._contents[key]
@@ -231,7 +241,7 @@ class Result:
             "problem": None,
             "solution": None,
             "sensitivity": None,
-            "_options": None,
+            "_options": Options(),
             "_values": {},
         }
         return self.__dict__ | dropped | {"_contents": computed, "_diagnosis": self.diagnosis}

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from lpdsl.core.arrays import Array, Floats, Ints
 from lpdsl.core.index import Factor, Index
-from lpdsl.core.labels import Label, is_integer
 from lpdsl.core.lookup import Lookup
 from lpdsl.core.problem import Declaration, Expression, Problem
 from lpdsl.core.solution import Solution
@@ -28,6 +27,8 @@ KINDS: tuple[Kind, ...] = ("variables", "constraints", "outputs")
 #: A difference this small, relative to the numbers it came from, is rounding.
 _ROUNDING = 1e-12
 _INTEGER_TOLERANCE = 1e-5
+#: From this many entries, it pays to leave out the columns at 0 if nearly all are.
+_MANY_ENTRIES = 10_000
 
 
 class Section(NamedTuple):
@@ -69,20 +70,11 @@ class Section(NamedTuple):
 
     def chunks(self, height: int) -> Iterator[Section]:
         """The table in pieces of at most `height` rows; one piece, if it is empty."""
-        for start in range(0, max(self.height, 1), height):
+        if self.height <= height:
+            yield self
+            return
+        for start in range(0, self.height, height):
             yield self.take(np.arange(start, min(start + height, self.height)))
-
-    def spelled(self, spell: Callable[[Label], Any]) -> list[Array]:
-        """Each part of the key, with `spell` applied once to each distinct label; integers need none."""
-        columns = []
-        for codes in self.keys.codes(self.positions):
-            if is_integer(codes).all():
-                columns.append(codes)
-                continue
-            firsts, inverse = Lookup([codes]).groups()
-            labels = map(self.keys.words.label, codes[firsts].tolist())
-            columns.append(np.fromiter(map(spell, labels), object, len(firsts))[inverse])
-        return columns
 
     def columns(self) -> dict[str, Array]:
         """The keys and then the fields, by heading."""
@@ -97,6 +89,11 @@ class Section(NamedTuple):
         import pandas as pd
 
         return pd.DataFrame(self.columns())
+
+    def _repr_html_(self) -> str:
+        from lpdsl.page.notebook import table_html
+
+        return table_html(self)
 
     def __repr__(self) -> str:
         return f"Section({self.name!r}, {self.height:,} rows, columns={[*self.headings, *self.fields]})"
@@ -210,6 +207,8 @@ def _constraint(
 ) -> Section:
     rows = constraint.slice
     matrix = problem.matrix.between(rows.start, rows.stop)
+    if matrix.entries > _MANY_ENTRIES and np.count_nonzero(point) < len(point) / 32:
+        matrix = matrix.only(point[: matrix.width] != 0)
     terms = matrix.values * point.take(matrix.columns)
     activity = matrix.row_sums(terms)
     slack = np.minimum(problem.row_upper[rows] - activity, activity - problem.row_lower[rows])

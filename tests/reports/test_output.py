@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pytest
+from openpyxl.utils.escape import unescape
 
 from lpdsl import Index, ModelError
 from lpdsl.reports import as_csv, as_json, as_xlsx
@@ -86,6 +87,26 @@ def test_workbook_keeps_what_excel_would_round_or_misdate(result_of, tmp_path):
     expected = [7, "12345678901234567", datetime.datetime(2027, 2, 15), "1850-01-01", True]
     assert [row[0] for row in book["x"][1:]] == expected
     assert book["y"][1] == ("12345678901234567", 1e18)
+
+
+@pytest.mark.parametrize("name", ["out", "out.xlsx", "out.json"])
+def test_every_double_reads_back_exactly(result_of, tmp_path, name):
+    random = np.random.default_rng(0)
+    values = np.r_[0.1 + 0.2, 5e-324, random.normal(size=200) * 10.0 ** random.integers(-300, 300, 200)]
+    result_of({"x": (Index.range(1, len(values)), values)}).write(path := tmp_path / name)
+    if name == "out":
+        found = [float(row[1]) for row in read_csv(path / "x.csv")[1:]]
+    elif name == "out.xlsx":
+        found = [row[1] for row in read_book(path)["x"][1:]]
+    else:
+        found = [member["value"] for member in json.loads(path.read_text())["variables"]["x"]]
+    assert found == values.tolist()
+
+
+def test_a_workbook_holds_text_that_xml_cannot(result_of, tmp_path):
+    labels = ["bell\x07", "a\rb", "_x0041_", "_x0041\x07", "]]>", " padded "]
+    result_of({"a&b": (labels, np.ones(len(labels)))}).write(tmp_path / "out.xlsx")
+    assert [unescape(row[0]) for row in read_book(tmp_path / "out.xlsx")["a&b"][1:]] == labels
 
 
 def test_a_label_too_long_for_a_cell_is_refused(result_of, tmp_path):
