@@ -142,7 +142,8 @@ class Block(ABC):
         Its variables, expressions and objective are matched to the block's by name, and their members by
         key. It must hold the `mentioned` members, given as positions in each name's index; a variable's
         other members are 0 until they are priced in. Names that the block does not list stay private.
-        Unless `whole`, it may leave rows to separators and columns to a pricer.
+        Unless `whole`, it may leave rows to separators and columns to a pricer. An override that searches
+        may add a parameter `options: Options | None = None`, which gets the limits of the solve.
         """
 
     def whole_size(self) -> float:

@@ -65,7 +65,8 @@ def chart(section: Section, titled: bool = True) -> Callable[[Figure], None] | N
 
 def _axes_of(section: Section) -> list[_Axis]:
     """The labels come in their set's order, whichever of them have values."""
-    keys, found = section.keys, []
+    keys = section.keys
+    found: list[_Axis] = []
     for factor, members in zip(keys.factors, keys.parts(section.positions), strict=True):
         for codes in factor.columns:
             firsts, places = Lookup([codes]).groups()
@@ -98,7 +99,7 @@ def _draw(section: Section, values: Floats, title: str, figure: Figure) -> None:
 
 def _bars(axes: Axes, axis: _Axis, values: Floats) -> None:
     sizes = np.nan_to_num(np.abs(values))
-    shown = len(sizes) if len(sizes) <= _MOST_BARS else min(_MOST_BARS, np.count_nonzero(sizes))
+    shown = len(sizes) if len(sizes) <= _MOST_BARS else min(_MOST_BARS, int(np.count_nonzero(sizes)))
     rows = np.sort(np.argsort(-sizes, kind="stable")[:shown])
     axes.barh(np.arange(len(rows)), values[rows])
     axes.set_yticks(np.arange(len(rows)), axis.texts(axis.places[rows]), size=9)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -83,17 +84,17 @@ def _external(name: str) -> Step:
     return Step(solve, Call(name), f"the solver `{name}`", frozenset())
 
 
-def _prepared(problem: Problem, features: frozenset[str]) -> Reduction:
+def _prepared(problem: Problem, features: frozenset[str], options: Options) -> Reduction:
     """The problem in the form that a step asks for."""
     if "structure" in features or (problem.is_plain and not any(rows.lazy for rows in problem.constraints)):
         return unchanged(problem)
     # Objectives are taken in turn, and an oracle serves one solve only.
     whole = "separators" not in features or bool(problem.later_objectives and not problem.separators)
-    expanded = expand(problem, whole, pricers="pricers" in features)
+    expanded = expand(problem, whole, pricers="pricers" in features, options=options)
     if whole:
         return expanded
     if expanded.problem.later_objectives:
-        return expanded if problem.separators else expand(problem, True)
+        return expanded if problem.separators else expand(problem, True, options=options)
     deferred = defer_rows(expanded.problem)
     return Reduction(deferred.problem, lambda solution: expanded.restore(deferred.restore(solution)))
 
@@ -156,15 +157,17 @@ class Chain:
     def transform(self, problem: Problem) -> Problem:
         problem = problem.replace(transforms=(), method=None)
         for step in self._steps[:-1]:
-            problem = _prepared(problem, step.features & {"structure"}).problem
+            problem = _prepared(problem, step.features & {"structure"}, self._options).problem
             with _read_only(problem):
                 problem = self._reduction(step, problem).problem
+        if problem.pricers:
+            raise _unpriced(self._steps[-2], "it cannot be written out whole")
         return problem
 
     def _from(self, number: int, problem: Problem) -> Solution:
         """Solves by the steps from this one on."""
         step = self._steps[number]
-        prepared = _prepared(problem, step.features)
+        prepared = _prepared(problem, step.features, self._options)
         solve = partial(self._by_step, number)
         if prepared.problem.later_objectives and "structure" not in step.features:
             return prepared.restore(solve_in_turn(prepared.problem, solve, self._options))
@@ -183,6 +186,9 @@ class Chain:
         if number == len(self._steps) - 1:
             return self._accepted(step, problem, self._invoke(step, problem))
         reduction = self._reduction(step, problem)
+        following = self._steps[number + 1]
+        if reduction.problem.pricers and following.features.isdisjoint(["pricers", "structure"]):
+            raise _unpriced(step, f"it cannot be written out whole for `{following.call.name}`")
         inner = self._from(number + 1, reduction.problem)
         with blaming(step.origin, step.call.span):
             restored = reduction.restore(inner if reduction.exact else _without_proof(inner))
@@ -215,6 +221,15 @@ class Chain:
             if problem.blocks:
                 solution = completed(problem, solution, step.origin)
             return judged(problem, solution, self._options, step.origin)
+
+
+def _unpriced(transform: Step, obstacle: str) -> ModelError:
+    """The error for a transform's problem with pricers, where nothing can call them."""
+    hint = "solve it by the default method, with this transform last"
+    if "price" in inspect.signature(transform.function).parameters:
+        hint += ", or give it `price = false` to keep to the columns that it starts with"
+    message = f"`{transform.call.name}` finds some of the problem's columns while solving, so {obstacle}"
+    return ModelError(message, transform.call.span, hint)
 
 
 def _without_proof(solution: Solution) -> Solution:

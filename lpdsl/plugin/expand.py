@@ -11,7 +11,7 @@ import dataclasses
 
 import numpy as np
 
-from lpdsl.core.arrays import Floats, Ints
+from lpdsl.core.arrays import Floats, Ints, padded
 from lpdsl.core.errors import ModelError
 from lpdsl.core.index import Index
 from lpdsl.core.problem import Problem
@@ -35,7 +35,7 @@ def expand(
 
     With `whole` it is plain, or refused if that is too large. Otherwise it may have separators and, unless
     `pricers` is false, pricers; these keep state, so expand the model afresh for each solve. With
-    `logic` false, only the blocks are written out. `options` limits any search for bounds that logic needs.
+    `logic` false, only the blocks are written out. `options` limits the blocks' own searches.
     """
     expansion = Expansion(problem, whole, pricers, logic, options)
     return Reduction(expansion.problem, expansion.restore)
@@ -54,7 +54,9 @@ class Expansion:
         pricers: bool = True,
         logic: bool = True,
         options: Options | None = None,
+        own_search: bool = False,
     ) -> None:
+        """As for `expand`. With `own_search`, a block will solve the problem, and may price under squares."""
         if (whole and model.separators) or (model.pricers and (whole or not pricers or model.blocks)):
             parts = "columns" if model.pricers else "rows"
             raise ModelError(
@@ -67,21 +69,21 @@ class Expansion:
         self.narrowed = False
         self._known: Floats | None = None
         self._hurried = False
-        splice = Splice(model, whole, pricers)
+        splice = Splice(model, whole, pricers, options)
         try:
             self.problem = _lowered(splice) if logic else splice.problem
         except ModelError:
             # The bounds that logic needs may follow only from rows that were left out or are incomplete.
             partial = splice.open_rows or any(graft.own.separators for graft in splice.grafts)
-            splice = Splice(model, True) if partial else splice
+            splice = Splice(model, True, options=options) if partial else splice
             self.narrowed = narrowed(splice, options := options or Options())
             if self.narrowed:
                 self._known, self._hurried = splice.problem.start, options.should_stop()
             elif not partial:
                 raise
             self.problem = _lowered(splice)
-        if logic and _is_better_unpriced(self.problem, splice):
-            splice = Splice(model, whole, pricers=False)
+        if logic and _is_better_unpriced(self.problem, splice, own_search):
+            splice = Splice(model, whole, pricers=False, options=options)
             self.problem = _lowered(splice)
         self.grafts = splice.grafts
 
@@ -95,7 +97,7 @@ class Expansion:
             or solution.status not in ("unknown", "feasible")
         ):
             return solution
-        known = np.pad(self._known, (0, self.problem.column_count - len(self._known)))
+        known = padded(self._known, self.problem.column_count)
         sense, goal = -1 if self.problem.objective.maximize else 1, self.problem.objective
         if solution.values is not None and sense * (goal.at(solution.values) - goal.at(known)) <= 0:
             return solution
@@ -147,7 +149,7 @@ def _cut(array: Floats | None, count: int, added: int, keep_added: bool) -> Floa
     return np.concatenate([array[:count], array[added:]]) if keep_added else array[:count]
 
 
-def _is_better_unpriced(problem: Problem, splice: Splice) -> bool:
+def _is_better_unpriced(problem: Problem, splice: Splice, own_search: bool) -> bool:
     """Pricing proves only the relaxation of a MIP. A block with integers of its own has chosen that."""
     priced = [graft for graft in splice.grafts if graft.formulation.pricer is not None]
     if not (priced and problem.integer.any()):
@@ -156,7 +158,7 @@ def _is_better_unpriced(problem: Problem, splice: Splice) -> bool:
     if not any(graft.own.integer.any() for graft in priced):
         return size <= _MOST_UNPRICED
     curved = any(goal.hessian is not None for goal in (problem.objective, *problem.later_objectives))
-    return curved and size <= _MOST_UNPRICED_QUADRATIC
+    return curved and not own_search and size <= _MOST_UNPRICED_QUADRATIC
 
 
 def narrowed(splice: Splice, options: Options) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from lpdsl.core.errors import ModelError
 from lpdsl.core.index import Index
 from lpdsl.core.linear import Linear, Terms
 from lpdsl.core.problem import Objective, Problem
-from lpdsl.core.solution import Solution
+from lpdsl.core.solution import Options, Solution
 from lpdsl.core.sparse import Matrix
 from lpdsl.plugin.faults import blaming, fault
 
@@ -41,7 +42,9 @@ def origin_of(placement: Placement) -> str:
     return placement.block.origin or f"the block `{placement.name}`"
 
 
-def formulated(placement: Placement, mentioned: Mapping[str, Ints], whole: bool) -> Formulation:
+def formulated(
+    placement: Placement, mentioned: Mapping[str, Ints], whole: bool, options: Options | None = None
+) -> Formulation:
     """The block's formulation, with any blocks of its own written in."""
     origin = origin_of(placement)
     with blaming(origin, placement.span):
@@ -52,7 +55,9 @@ def formulated(placement: Placement, mentioned: Mapping[str, Ints], whole: bool)
                 None,
                 "the default method solves it without writing it out",
             )
-        made = placement.block.formulate(mentioned, whole)
+        formulate = placement.block.formulate
+        wants_limits = options is not None and "options" in inspect.signature(formulate).parameters
+        made = formulate(mentioned, whole, **({"options": options} if wants_limits else {}))
         made = Formulation(made) if isinstance(made, Problem) else made
         if not isinstance(made, Formulation) or not isinstance(made.problem, Problem):
             raise fault(origin, f"formulated a {type(made).__name__}, not a Problem or a Formulation")
@@ -65,7 +70,7 @@ def formulated(placement: Placement, mentioned: Mapping[str, Ints], whole: bool)
         if made.problem.blocks:
             from lpdsl.plugin.splice import Splice
 
-            made = made._replace(problem=Splice(made.problem, whole=True).problem)
+            made = made._replace(problem=Splice(made.problem, whole=True, options=options).problem)
     return made
 
 
@@ -101,11 +106,11 @@ def forms_of(block: Block, problem: Problem) -> dict[str, Form]:
     for number, objective in enumerate((problem.objective, *problem.later_objectives)):
         name = objective.name if number or objective.name in block.expressions else block.objective
         if name and name not in forms:
-            forms[name] = form_of(objective)
+            forms[name] = _form_of(objective)
     return forms
 
 
-def form_of(objective: Objective) -> Form:
+def _form_of(objective: Objective) -> Form:
     columns = np.flatnonzero(objective.cost)
     terms = Terms(np.zeros(len(columns), np.int64), columns, objective.cost[columns])
     return Form(Index.scalar(), Linear(1, [terms], np.array([objective.offset], float)), objective.hessian)

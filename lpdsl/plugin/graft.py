@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lpdsl.core.arrays import Floats, Ints
+from lpdsl.core.arrays import Floats, Ints, padded
 from lpdsl.core.block import Answer, Formulation, Placement, Priced
 from lpdsl.core.index import Index
 from lpdsl.core.oracles import Candidate, Columns, Prices, Rows, Separator
@@ -17,7 +17,7 @@ from lpdsl.core.sparse import Matrix
 from lpdsl.core.values import Values
 from lpdsl.plugin.faults import blaming, fault
 from lpdsl.plugin.formulation import forms_of, origin_of
-from lpdsl.plugin.members import by_name, distinct, joined, padded, spread
+from lpdsl.plugin.members import by_name, joined, spread, unrepeated
 
 
 class Link(NamedTuple):
@@ -47,7 +47,8 @@ class _Numbering:
         return self._parts[0]
 
     def pick(self, array: Floats) -> Floats:
-        return padded(array, int(self.numbers.max(initial=-1)) + 1)[self.numbers]
+        size = int(self.numbers.max(initial=-1)) + 1
+        return (array if size <= len(array) else padded(array, size))[self.numbers]
 
 
 class Graft:
@@ -76,7 +77,7 @@ class Graft:
         def separate(candidate: Candidate) -> Rows | None:
             shown = candidate._replace(values=self.columns.pick(candidate.values), row_count=self.rows.count)
             with blaming(self.origin, self.placement.span):
-                rows = checked_rows(own(shown), self.columns.count, self.origin)
+                rows = _checked_rows(own(shown), self.columns.count, self.origin)
             if rows is None:
                 return None
             self.rows.add(candidate.row_count, rows.matrix.height)
@@ -140,7 +141,7 @@ class Graft:
         variables = {}
         for name, parts in by_name([*self.own.variables, *self._priced]).items():
             keys, columns = joined(parts)
-            index = known[name] if name in known else keys if len(parts) == 1 else distinct(keys)
+            index = known[name] if name in known else keys if len(parts) == 1 else unrepeated(keys)
             variables[name] = spread(name, index, keys, point[columns])
         duals = {}
         if solution.duals is not None:
@@ -151,7 +152,7 @@ class Graft:
         return Answer(variables, solution.status, duals, iterations=solution.iterations)
 
 
-def checked_rows(rows: Rows | None, width: int, origin: str) -> Rows | None:
+def _checked_rows(rows: Rows | None, width: int, origin: str) -> Rows | None:
     """What a separator returned, as arrays of the right sizes; `None` if there are no rows."""
     if rows is None:
         return None

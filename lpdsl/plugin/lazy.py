@@ -6,11 +6,11 @@ import dataclasses
 
 import numpy as np
 
-from lpdsl.core.arrays import Bools, Floats, Ints
+from lpdsl.core.arrays import Bools, Floats, Ints, padded
 from lpdsl.core.oracles import Candidate, Rows, Separator
 from lpdsl.core.problem import Problem
 from lpdsl.core.solution import Reduction, Solution
-from lpdsl.plugin.members import kept, padded
+from lpdsl.plugin.members import kept
 from lpdsl.solving.tolerances import broken_rows, could_buy
 
 #: A row is offered when violated by more than the solver itself would allow.
@@ -55,7 +55,7 @@ def defer_rows(problem: Problem, rows: Bools | Ints | None = None) -> Reduction:
     def restore(solution: Solution) -> Solution:
         if solution.duals is None:
             return solution
-        given = padded(solution.duals, len(present))
+        given = padded(solution.duals, max(len(solution.duals), len(present)))
         duals = np.concatenate([np.zeros(problem.row_count), given[len(present) :]])
         duals[present] = given[: len(present)]
         for first, offered in pool.offers.items():

@@ -33,8 +33,8 @@ def joined_keys(indexes: Sequence[Index]) -> Index:
     return Index([Factor([np.concatenate(codes) for codes in parts])], first.words, first.names)
 
 
-def distinct(keys: Index) -> Index:
-    """Without repeats, in case a pricer gave a column twice."""
+def unrepeated(keys: Index) -> Index:
+    """Each key once, in case a pricer gave a column twice."""
     return keys.take(np.sort(Lookup(keys.codes()).groups()[0]))
 
 
@@ -78,7 +78,3 @@ def gathered(values: Values, keys: Index) -> Floats:
     result = np.zeros(keys.size)
     result[positions >= 0] = values.at(positions[positions >= 0])
     return result
-
-
-def padded(array: Floats, size: int, filling: float = 0.0) -> Floats:
-    return array if len(array) >= size else np.concatenate([array, np.full(size - len(array), filling)])

@@ -26,7 +26,7 @@ def specialised(problem: Problem, options: Options) -> Solution | None:
                 return well_formed(problem, from_answer(problem, answer, origin), origin)
     if type(block).solve_within is Block.solve_within:
         return None
-    expansion = Expansion(problem, whole=False)
+    expansion = Expansion(problem, whole=False, options=options, own_search=True)
     (graft,) = expansion.grafts
     with blaming(origin, placement.span):
         spliced = Spliced(expansion.problem, graft.columns.numbers, graft.rows.numbers, graft.formulation)

@@ -14,6 +14,7 @@ from lpdsl.core.block import Formulation, Placement, Port
 from lpdsl.core.errors import ModelError
 from lpdsl.core.linear import Linear
 from lpdsl.core.problem import Declaration, Expression, Objective, Problem
+from lpdsl.core.solution import Options
 from lpdsl.core.sparse import Matrix
 from lpdsl.plugin.faults import fault
 from lpdsl.plugin.formulation import Form, formulated, origin_of
@@ -25,7 +26,9 @@ from lpdsl.plugin.mentions import has_objective_of, mentioned_in, uses_of
 class Splice:
     """`problem` is the model without blocks. Its definitions, the blocks' among them, are not yet rows."""
 
-    def __init__(self, model: Problem, whole: bool, pricers: bool = True) -> None:
+    def __init__(
+        self, model: Problem, whole: bool, pricers: bool = True, options: Options | None = None
+    ) -> None:
         self.model = model
         self.grafts: list[Graft] = []
         #: Rows that priced columns will join, so that until then they imply nothing.
@@ -35,10 +38,12 @@ class Splice:
         self._whole = whole
         self.problem = model.replace(blocks=(), expressions=model.expressions if whole else ())
         for placement in model.blocks:
-            made = formulated(placement, mentioned_in(placement, None if whole else self._needed), whole)
+            made = formulated(
+                placement, mentioned_in(placement, None if whole else self._needed), whole, options
+            )
             # Logic is rewritten by how rows use it, so its own rows must be complete.
             if made.pricer is not None and (not pricers or made.problem.definitions):
-                made = formulated(placement, mentioned_in(placement, self._needed), True)
+                made = formulated(placement, mentioned_in(placement, self._needed), True, options)
             graft = self._append(placement, made)
             self.grafts.append(graft)
             for port in placement.ports:

@@ -123,6 +123,19 @@ def test_a_relaxation_is_never_passed_off_as_the_whole():
         Diamond([1, 2]).formulate({}, False).whole()
 
 
+@pytest.mark.parametrize("route", [{}, {"method": "highs"}, {"solver": "highs"}, {"transform": "dual"}])
+def test_a_formulation_can_ask_for_the_time_limit(route):
+    limits = []
+
+    class Searching(Diamond):
+        def formulate(self, mentioned, whole, options=None):
+            limits.append(options and options.time_limit)
+            return super().formulate(mentioned, whole)
+
+    lpdsl.solve(compiled("use d = searching()", searching=lambda: Searching([1, 2])), time_limit=77, **route)
+    assert limits[0] == 77
+
+
 FIT = "var w >= -9, <= 9 var b let miss = abs(w - 3) + abs(b + 1) minimize loss: (w - 1)^2 + b^2"
 
 

@@ -202,6 +202,12 @@ def test_a_transform_may_attach_a_pricer():
     with pytest.raises(lpdsl.ModelError, match="cannot be written out whole"):
         transformed(compiled(SMALL), [sifting])
 
+    def optional(problem, price: bool = True):
+        return sifting(problem)
+
+    with pytest.raises(lpdsl.ModelError, match=r"(?s)`optional` finds .* for `highs`.*`price = false`"):
+        solve(SMALL, transform=optional, solver="highs")
+
 
 @pytest.mark.parametrize("kind", ["method", "transform"])
 def test_a_plugin_cannot_change_the_model_that_checks_it(kind):
