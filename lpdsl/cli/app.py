@@ -49,6 +49,8 @@ class App(click.Group):
             return added.get(cmd_name)
         if cmd_name.lower().endswith((".lpm", ".mps", ".lp", ".gz")):
             hints = [f"did you mean `lpdsl solve {cmd_name}`?"]
+        elif cmd_name in ("help", "version"):
+            hints = [f"did you mean `lpdsl --{cmd_name}`?"]
         else:
             hints = [did_you_mean(cmd_name, [*self.commands, *added]) or "", *registry.faults_so_far()]
         raise click.UsageError("\n".join([f"No such command {cmd_name!r}.", *filter(None, hints)]), ctx)

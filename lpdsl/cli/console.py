@@ -37,6 +37,15 @@ def width() -> int:
     return (os.get_terminal_size(sys.stdout.fileno()).columns if is_terminal(sys.stdout) else 0) or 100
 
 
+def wrapped(text: str, first: int, rest: int) -> list[str]:
+    """Lines that fit the terminal, with these indents."""
+    import textwrap
+
+    return textwrap.wrap(
+        text, width(), initial_indent=" " * first, subsequent_indent=" " * rest, break_on_hyphens=False
+    )
+
+
 def write(pieces: Iterable[str], stream: TextIO | None = None) -> bool:
     """Writes to standard output. A reader that has stopped, as `head` does, is no fault, and gives false."""
     stream = stream or sys.stdout

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+import sys
 from pathlib import Path
 
 import click
 
 from lpdsl.cli import console
 from lpdsl.core.errors import ModelError, did_you_mean
-from lpdsl.reports.layout import Line, left, side_by_side
+from lpdsl.reports.layout import Line
 
 
 @click.command(short_help="List the bundled models, or copy one here.")
@@ -18,15 +19,19 @@ def examples(name: str | None) -> None:
     """List the bundled models, or copy the model NAME and its data into the current folder."""
     models = {path.stem: path for path in sorted(_models_folder().glob("*.lpm"))}
     if name is None:
-        summaries = [_summary(path) for path in models.values()]
-        console.say(side_by_side([left(None, list(models)), summaries], ""))
+        indent = max(map(len, models)) + 2
+        for stem, path in models.items():
+            line = f"{stem:{indent}}{_summary(path)}"
+            console.say(console.wrapped(line, 0, indent) if console.is_terminal(sys.stdout) else [line])
         console.say(["", Line("`lpdsl examples NAME` copies one here, with its data.", "faint")])
         return
     name = name.removesuffix(".lpm")
     if name not in models:
-        hint = did_you_mean(name, models) or "`lpdsl examples` lists them"
-        raise ModelError(f"there is no example `{name}`", None, hint)
-    files = {Path(source.name): source.read_bytes() for source in _files_of(models[name])}
+        alike = ", ".join(stem for stem in models if name in stem.split("_"))
+        hint = f"there are: {alike}" if alike else did_you_mean(name, models)
+        raise ModelError(f"there is no example `{name}`", None, hint or "`lpdsl examples` lists them")
+    sources = [models[name], *sorted(_models_folder().glob(f"{name}-*"))]
+    files = {Path(source.name): source.read_bytes() for source in sources}
     for target, content in files.items():
         if os.path.lexists(target) and not (target.is_file() and target.read_bytes() == content):
             hint = "rename it, or copy the example into another folder"
@@ -46,10 +51,3 @@ def _models_folder() -> Path:
 def _summary(model: Path) -> str:
     first_line = model.read_text("utf-8").partition("\n")[0]
     return first_line.lstrip("# ") if first_line.startswith("#") else ""
-
-
-def _files_of(model: Path) -> list[Path]:
-    """The model, the files named after it, and any other that it mentions."""
-    text = model.read_text("utf-8")
-    others = (path for path in sorted(model.parent.iterdir()) if path.is_file() and path.suffix != ".lpm")
-    return [model, *(p for p in others if p.name.startswith(f"{model.stem}-") or f'"{p.name}"' in text)]

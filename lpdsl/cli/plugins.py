@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
 from itertools import groupby
 from pathlib import Path
 
@@ -21,12 +20,12 @@ def plugins(ctx: click.Context) -> None:
     from lpdsl.plugin.registry import listing
 
     entries, faults = listing(getattr(ctx.find_root().command, "commands", ()))
-    lines, width = [], console.width()
+    lines = []
     for kind, group in groupby(entries, lambda entry: entry.kind):
         lines += [Line(), Line(f"{kind.capitalize()}s", "heading")]
         for entry in group:
-            lines += map(Line, _wrapped(f"{entry.signature}  [{entry.package}]", width, 2, 4))
-            lines += (Line(text, "faint") for text in _wrapped(entry.summary, width, 6, 6))
+            lines += map(Line, console.wrapped(f"{entry.signature}  [{entry.package}]", 2, 4))
+            lines += (Line(text, "faint") for text in console.wrapped(entry.summary, 6, 6))
     if faults:
         lines += [Line(), Line("Broken", "bad"), *(Line(f"  {fault}") for fault in faults)]
     console.say(lines[1:])
@@ -40,9 +39,3 @@ def new(name: str) -> None:
 
     folder = new_plugin(name, Path())
     console.say([f"Made {folder}. To install it:", f"  pip install -e ./{folder.name}"])
-
-
-def _wrapped(text: str, width: int, first: int, rest: int) -> list[str]:
-    return textwrap.wrap(
-        text, width, initial_indent=" " * first, subsequent_indent=" " * rest, break_on_hyphens=False
-    )

@@ -119,6 +119,10 @@ def test_an_example_comes_with_its_data(run, bundled):
     assert "did you mean `network`?" in run("examples", "netwrk", code=1).stderr
 
 
+def test_a_family_of_examples_is_listed(run):
+    assert "svm_fair, svm_features" in run("examples", "svm", code=1).stderr
+
+
 def test_an_example_replaces_nothing(run, bundled):
     Path("network-sites.csv").write_text("mine")
     assert "network-sites.csv is already here" in run("examples", "network", code=1).stderr
