@@ -80,7 +80,7 @@ class Result:
         self.problem: Problem | None = problem
         self.solution: Solution | None = solution
         self.sensitivity: Sensitivity | None = None
-        self._options = options
+        self._options: Options | None = options
         # Later explanations get the time that is left now, however long the user waits to ask for them.
         self._seconds_left = options.remaining
         self._values: dict[tuple[str, str], Values] = {}
@@ -179,7 +179,7 @@ class Result:
         return {name: getattr(self, name) for name in names}
 
     def _limits(self) -> Options:
-        return dataclasses.replace(self._options, time_limit=self._seconds_left)
+        return dataclasses.replace(self._options or Options(), time_limit=self._seconds_left)
 
     def _section(self, key: tuple[Kind, str]) -> Section:
         found = self._contents[key]
@@ -241,7 +241,7 @@ class Result:
             "problem": None,
             "solution": None,
             "sensitivity": None,
-            "_options": Options(),
+            "_options": None,
             "_values": {},
         }
         return self.__dict__ | dropped | {"_contents": computed, "_diagnosis": self.diagnosis}
