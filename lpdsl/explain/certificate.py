@@ -11,7 +11,7 @@ conflict of any size.
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,13 +20,11 @@ from lpdsl.core.problem import Problem
 from lpdsl.core.solution import Options
 from lpdsl.explain.requirements import Requirements
 from lpdsl.explain.trials import attempt, loaded
+from lpdsl.solving.infeasibility import combined
 from lpdsl.solving.live import LiveSolver
 from lpdsl.solving.runner import LIMITS, Ending
+from lpdsl.solving.scale import rows_of
 
-#: What is this small beside the terms that make it up is rounding.
-_ROUNDING = 1e-10
-#: A row with this share of the largest weight is left out.
-_NOISE = 1e-13
 #: What is this small may be rounding, so the deletion filter has to decide.
 _DOUBTFUL = 1e-6
 
@@ -76,11 +74,8 @@ def _simplex_weights(problem: Problem, linear: Bools, options: Options) -> Float
     simplex = loaded(relaxation, options)
     if (ending := simplex.run()) == Ending.kOptimal or ending in LIMITS:
         return None
-    # Asking for a ray that HiGHS does not have would start another solve, which nothing could stop.
-    highs: Any = simplex.highs
-    if highs.getDualRayExist()[1]:
-        found: Floats | None = np.asarray(highs.getDualRay()[2]) * simplex.scaling.rows
-    elif (found := LiveSolver(relaxation, options).infeasibility_prices()) is None:
+    found = simplex.dual_ray()
+    if found is None and (found := LiveSolver(relaxation, options).infeasibility_prices()) is None:
         return None
     weights = np.zeros(problem.row_count)
     weights[rows] = found
@@ -89,27 +84,15 @@ def _simplex_weights(problem: Problem, linear: Bools, options: Options) -> Float
 
 def _read(requirements: Requirements, weights: Floats, options: Options) -> Certificate:
     problem = requirements.problem
-    matrix = problem.matrix
-    sizes = matrix.with_values(np.abs(matrix.values))
-    shares = np.abs(weights) * sizes.row_sums(sizes.values)
-    shares /= shares.max() or 1
-    limits = np.where(weights > 0, problem.row_lower, problem.row_upper)
-    rows = (shares > _NOISE) & np.isfinite(limits)
-    weights = np.where(rows, weights, 0)
-
-    totals, magnitudes = matrix.weighted(weights), sizes.weighted(np.abs(weights))
-    bounds = np.where(totals > 0, problem.upper, problem.lower)
-    uncancelled = np.abs(totals) > _ROUNDING * magnitudes
-    used = uncancelled & np.isfinite(bounds)
-    terms = np.concatenate([weights[rows] * limits[rows], -totals[used] * bounds[used]])
-    margin = 1e-7 * np.abs(weights).max() + _ROUNDING * np.abs(terms).sum()
-    sound = bool(terms.sum() > margin and (used == uncancelled).all())
+    shares, totals, magnitudes, used, sound = combined(
+        rows_of(problem), problem.lower, problem.upper, weights
+    )
 
     def selection(rows: Bools, columns: Bools) -> Bools:
         parts = [rows, np.zeros_like(columns), columns & (totals < 0), columns & (totals > 0)]
         return np.concatenate(parts) & requirements.all
 
-    members, needed = selection(rows, used), requirements.nothing()
+    members, needed = selection(shares > 0, used), requirements.nothing()
     if sound and _nearly_independent(requirements, members, int(shares.argmax()), options):
         needed = selection(shares > _DOUBTFUL, used & (np.abs(totals) > _DOUBTFUL * magnitudes)) & members
     return Certificate(members, needed, sound)

@@ -16,6 +16,7 @@ from lpdsl.core.solution import Options, Progress, Solution
 from lpdsl.solving.incumbent import Incumbent
 from lpdsl.solving.live import LiveSolver
 from lpdsl.solving.loop import Loop
+from lpdsl.solving.rounds import solve_in_rounds
 from lpdsl.solving.tighten import whole_bounds
 from lpdsl.solving.tolerances import FEASIBILITY
 
@@ -26,6 +27,8 @@ Heuristic: TypeAlias = Callable[[Floats], Floats | None]
 _ROOT_PROBES, _PROBES, _STEPS = 16, 6, 40
 #: A column's pseudo-costs are believed after this many observations on each side.
 _RELIABLE = 2
+#: A node this much deeper than twice the number of integers shows that the search may never end.
+_TOO_DEEP = 200
 
 
 class _Change(NamedTuple):
@@ -43,6 +46,7 @@ class _Node(NamedTuple):
     change: _Change | None = None
     #: Its branching: the column, 0 for down or 1 for up, how far it moved, and from what objective.
     origin: tuple[int, int, float, float] | None = None
+    depth: int = 0
 
 
 def branch_and_bound(
@@ -103,10 +107,11 @@ class Tree:
         live, loop = self.live, self.loop
         report, loop.report = loop.report, self._report
         last, node = self.nodes + node_limit, None
+        deepest = math.inf if loop.pricers or last < math.inf else 2 * int(live.integer.sum()) + _TOO_DEEP
         try:
             while (node or self._queue) and self.nodes < last and not live.options.should_stop():
                 node = self._explore(node or heapq.heappop(self._queue))
-                if self._unbounded:
+                if self._unbounded or (node and node.depth > deepest):
                     break
         finally:
             loop.report = report
@@ -114,6 +119,9 @@ class Tree:
             self._move_to(*self._given)
         if node:
             heapq.heappush(self._queue, node)
+        if node and node.depth > deepest:
+            # Branching alone never settles `2x - 2y == 1`, which HiGHS's presolve and cuts do at once.
+            return solve_in_rounds(loop, self.best.point)
         if self._unbounded:
             return self.best.unless_infeasible(lambda: Tree(loop).run())
         return self.best.solution(self._least())
@@ -163,10 +171,7 @@ class Tree:
                 else:
                     self._close(bound)
                 return None
-            value, values = (
-                best.own(live.objective),
-                padded(live.values, live.column_count),
-            )
+            value, values = best.own(live.objective), padded(live.values, live.column_count)
             if origin:
                 self._learn(*origin[:3], value - origin[3])
                 origin = None
@@ -174,6 +179,9 @@ class Tree:
             fractional = np.flatnonzero(distance > FEASIBILITY)
             rows = live.row_count, len(live.active)
             if not len(fractional):
+                if not check and best.is_flattered(values):
+                    check = True
+                    continue
                 best.offer(values, self._given, separated=not distance.any())
             elif self.heuristic and (point := self.heuristic(values)) is not None:
                 self.offer(point)
@@ -203,7 +211,9 @@ class Tree:
             for side in sorted(open_sides, key=lambda side: (estimates[side], -side)):
                 step = _Change(change, np.array([column]), *np.array(sides[side], np.float64)[:, None])
                 moved = abs(values[column] - down - side)
-                children.append(_Node(bound, next(self._order), step, (column, side, moved, value)))
+                children.append(
+                    _Node(bound, next(self._order), step, (column, side, moved, value), node.depth + 1)
+                )
             for child in children[1:]:
                 heapq.heappush(self._queue, child)
             return self._dive(children[0]) if children else None

@@ -8,11 +8,13 @@ from collections.abc import Callable
 import numpy as np
 
 from lpdsl.core.arrays import Floats
+from lpdsl.core.oracles import Rows
 from lpdsl.core.problem import Objective
 from lpdsl.core.solution import Solution
 from lpdsl.solving.loop import Loop
+from lpdsl.solving.reductions import greatest
 from lpdsl.solving.runner import why_stopped
-from lpdsl.solving.tolerances import allowed_gap
+from lpdsl.solving.tolerances import allowed_gap, broken_rows, is_flattered
 from lpdsl.solving.verify import check_point
 
 
@@ -73,6 +75,14 @@ class Incumbent:
 
     def meets(self, bound: float) -> bool:
         return self.point is not None and self.value - self.rounded(bound) <= self._allowed
+
+    def is_flattered(self, values: Floats) -> bool:
+        """Whether an LP's point would be the best, but perhaps only by the rows that it misses."""
+        live = self.live
+        if live.sense * float(live.cost @ values) >= self.value:
+            return False
+        misses = broken_rows(Rows(live.matrix, live.row_lower, live.row_upper), values)[1]
+        return is_flattered(Objective(live.cost), values, greatest(misses), live.options.gap)
 
     def offer(
         self, values: Floats, bounds: tuple[Floats, Floats] | None = None, separated: bool = False

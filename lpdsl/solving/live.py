@@ -8,11 +8,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from lpdsl.core.arrays import Floats, Ints, dot, padded
-from lpdsl.core.oracles import Columns
+from lpdsl.core.oracles import Columns, Rows
 from lpdsl.core.problem import Objective, Problem
 from lpdsl.core.solution import Options, Solution, Status
 from lpdsl.core.sparse import Matrix
 from lpdsl.solving import scale
+from lpdsl.solving.infeasibility import bounds_cross, combined, second_look
 from lpdsl.solving.loaded import LoadedModel
 from lpdsl.solving.runner import LIMITS, Ending, why_stopped
 from lpdsl.solving.simplex import Basis, Setup, Simplex
@@ -51,7 +52,7 @@ class LiveSolver(LoadedModel):
         self.duals: Floats = np.zeros(0)
         #: Over all solves.
         self.iterations = 0
-        self._limited = False
+        self._ending = Ending.kNotset
 
     def solve(self, *, cutoff: float | None = None, check: bool = True) -> Status:
         """Solves from the last basis, within the options' limits.
@@ -60,19 +61,19 @@ class LiveSolver(LoadedModel):
         scalings and tolerances are tried. A search that checks its own answers can do without.
         With a `cutoff`, it may say "infeasible" on finding that the objective cannot beat that value.
         """
-        self._limited = False
+        self._ending = Ending.kNotset
         if self._is_trivial():
             return self._decide()
         self._loaded()
-        if not self._ordinary:
-            self.status = self._insist(self._attempt(math.inf))
-            return self.status
-        self.status = self._attempt(math.inf if cutoff is None else self.sense * (cutoff - self.offset))
+        status = self._attempt(self._own_cutoff(cutoff if self._ordinary else None))
         # From an old basis HiGHS may give up at a feasible point, as on some unbounded LPs.
-        gave_up = self.status == "feasible" and not self._limited
-        if check or gave_up or self.status in ("unknown", "unbounded"):
-            self.status = self._insist(self.status)
-        return self.status
+        gave_up = status == "feasible" and not self._limited
+        if check or gave_up or not self._ordinary or status in ("unknown", "unbounded"):
+            status = self._insist(status)
+        if status == "infeasible" and self._ending != Ending.kObjectiveBound:
+            status = self._reconsidered()
+        self.status = status
+        return status
 
     @property
     def reduced_costs(self) -> Floats:
@@ -128,7 +129,7 @@ class LiveSolver(LoadedModel):
         """
         simplex = self._loaded()
         basis = simplex.highs.getBasis()
-        limit = math.inf if cutoff is None else self.sense * (cutoff - self.offset)
+        limit = self._own_cutoff(cutoff)
         estimates = np.full((len(columns), 2), self.objective)
         for place, column in enumerate(columns.tolist()):
             down, where = math.floor(self.values[column]), columns[place : place + 1]
@@ -138,7 +139,9 @@ class LiveSolver(LoadedModel):
                 self.iterations += simplex.iterations - before
                 if simplex.lost:
                     return estimates
-                if _STATUSES.get(ending) == "infeasible" and self._ordinary:
+                if (ending == Ending.kObjectiveBound and self._ordinary) or (
+                    ending == Ending.kInfeasible and self._is_refuted((column, *bounds))
+                ):
                     estimates[place, side] = self.sense * math.inf
                 elif ending in (Ending.kOptimal, Ending.kIterationLimit):
                     estimates[place, side] = self.offset + self.sense * simplex.objective
@@ -189,6 +192,13 @@ class LiveSolver(LoadedModel):
         prices[self.active] = elastic.duals
         return prices
 
+    @property
+    def _limited(self) -> bool:
+        return self._ending in LIMITS
+
+    def _own_cutoff(self, cutoff: float | None) -> float:
+        return math.inf if cutoff is None else self.sense * (cutoff - self.offset)
+
     def _decide(self) -> Status:
         self.values, self.duals, self.objective = np.zeros(0), np.zeros(self.row_count), self.offset
         feasible = not self.column_count and not check_point(self.snapshot(), self.values).fault
@@ -198,15 +208,14 @@ class LiveSolver(LoadedModel):
     def _run(self, cutoff: float) -> Ending:
         simplex = self._loaded()
         before = simplex.iterations
-        ending = Ending.kInterrupt if self.options.should_stop() else simplex.run(cutoff)
+        self._ending = Ending.kInterrupt if self.options.should_stop() else simplex.run(cutoff)
         self.iterations += simplex.iterations - before
-        self._limited = ending in LIMITS
-        return ending
+        return self._ending
 
     def _attempt(self, cutoff: float) -> Status:
         simplex = self._loaded()
         if self.options.should_stop():
-            self._limited = True
+            self._ending = Ending.kInterrupt
             return "unknown"
         ending = self._run(cutoff)
         status = _STATUSES.get(ending, "unknown")
@@ -251,17 +260,54 @@ class LiveSolver(LoadedModel):
                     break
             if self._limited or (setup := next(setups, None)) is None:
                 break
-            basis = (
-                simplex.get_basis() if status == "optimal" and setup.style == simplex.setup.style else None
+            status = self._afresh(
+                problem, setup, warm=status == "optimal" and setup.style == simplex.setup.style
             )
-            self._simplex = Simplex(problem, self.options, setup)
-            if basis:
-                self._simplex.set_basis(basis)
-            status = self._attempt(math.inf)
         if verdicts and not self._limited and (fallback is None or verdicts[0][0] == "unbounded"):
             status, self._simplex = verdicts[0]
             return status
         return "unknown" if fallback is None else self._settle("feasible", fallback)
+
+    def _afresh(self, problem: Problem, setup: Setup, warm: bool) -> Status:
+        """Loads the LP in another way and solves it, from the present basis if `warm`."""
+        basis = self.get_basis() if warm else None
+        self._simplex = Simplex(problem, self.options, setup)
+        if basis:
+            self._simplex.set_basis(basis._replace(rows=basis.rows[self.active]))
+        return self._attempt(math.inf)
+
+    def _is_refuted(self, probed: tuple[int, float, float] | None = None) -> bool:
+        """Whether HiGHS's ray proves the LP infeasible, with the bounds of a `probed` column changed."""
+        if self._simplex is None or (ray := self._simplex.dual_ray()) is None:
+            return False
+        weights, lower, upper = np.zeros(self.row_count), self.lower, self.upper
+        weights[self.active] = ray
+        if probed:
+            lower, upper = lower.copy(), upper.copy()
+            column, lower[column], upper[column] = probed
+        return combined(Rows(self.matrix, self.row_lower, self.row_upper), lower, upper, weights).sound
+
+    def _reconsidered(self) -> Status:
+        """Without a proof, "infeasible" must survive a run without presolve, and one with a little room."""
+        if self._is_refuted() or bounds_cross(problem := self._relaxation()):
+            return "infeasible"
+        first, options = self._loaded(), self.options
+        self.options, feasible = second_look(options), False
+        try:
+            for roomy in (False, True):
+                status = self._afresh(problem, first.setup._replace(presolve=False, roomy=roomy), warm=False)
+                if status in ("optimal", "feasible"):
+                    feasible = not check_point(problem, self.values).fault
+                else:
+                    feasible = status == "unbounded" and self._ordinary
+                if feasible or self._limited or self._is_refuted():
+                    break
+        finally:
+            self.options = options
+        if feasible:
+            return self._insist(self._attempt(math.inf) if self._limited else status)
+        self._simplex, self._ending = first, Ending.kInfeasible
+        return "infeasible"
 
     def _is_proved(self, problem: Problem, point: Floats) -> bool:
         bound = dual_bound(problem, point, self.sense * self.duals[self.active])
@@ -284,21 +330,21 @@ class LiveSolver(LoadedModel):
         """An optimum that owes nothing to tolerances. They matter where it is small beside the rows."""
         assert self._simplex is not None
         first, doubt = self._simplex.setup, self._doubt(problem, point, violation)
-        for setup in (first._replace(strict=True), first._replace(strict=False, sharp=True)):
+        finer = first._replace(strict=True), first._replace(strict=False, sharp=True)
+        # Scaling may leave one limit so large that the others cannot be magnified, so the last does without.
+        for setup in (*finer, Setup(strict=True, sharp=True)):
             if not could_buy(problem.objective, point, doubt, self.options.gap) or self.options.should_stop():
                 break
-            if setup == first or not (basis := self._simplex.get_basis()):
+            if setup == first:
                 continue
             kept = self._simplex, self.duals
-            self._simplex = Simplex(problem, self.options, setup)
-            self._simplex.set_basis(basis)
-            if self._attempt(math.inf) == "optimal":
+            if self._afresh(problem, setup, warm=True) == "optimal":
                 sharper, violation, fault = check_point(problem, self.values)
                 less = self._doubt(problem, sharper, violation)
                 if not fault and less < doubt and self._is_proved(problem, sharper):
                     point, doubt = sharper, less
                     continue
-            (self._simplex, self.duals), self._limited = kept, False
+            (self._simplex, self.duals), self._ending = kept, Ending.kOptimal
         return point
 
     def _is_credible(self, status: Status, problem: Problem, simplex: Simplex) -> bool:

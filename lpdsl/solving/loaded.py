@@ -240,7 +240,7 @@ class LoadedModel(LiveModel):
         if self._held():
             return False
         sides = np.concatenate([self.lower, -self.upper, self.row_lower, -self.row_upper])
-        return not self.column_count or bool(sides.max() == np.inf)
+        return not self.column_count or greatest(sides) == np.inf
 
 
 def _differing(lower: Floats, upper: Floats, old_lower: Floats, old_upper: Floats) -> Ints:

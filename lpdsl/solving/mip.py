@@ -17,19 +17,24 @@ import highspy
 import numpy as np
 
 from lpdsl.core.arrays import Bools, Floats
+from lpdsl.core.errors import ModelError
 from lpdsl.core.oracles import Rows
 from lpdsl.core.problem import Objective, Problem
 from lpdsl.core.solution import Options, Progress, Solution, Status
 from lpdsl.solving import scale, tighten
 from lpdsl.solving.grow import with_rows
+from lpdsl.solving.infeasibility import bounds_cross, has_nearly_parallel_rows, second_look
 from lpdsl.solving.live import LiveSolver
 from lpdsl.solving.load import pass_model
+from lpdsl.solving.loop import Loop
+from lpdsl.solving.reductions import greatest, some
 from lpdsl.solving.runner import LIMITS, Ending, Watch, configured, run_watched, why_stopped
-from lpdsl.solving.tolerances import FEASIBILITY, allowed_gap, broken_rows
+from lpdsl.solving.tolerances import FEASIBILITY, allowed_gap, broken_rows, is_flattered
 from lpdsl.solving.verify import check_point
 
 #: A row with more unsafe terms than this is a row in large units, such as a budget, and not a switch.
 _SWITCHES = 4
+_SECOND_LOOK_NODES = 200
 
 
 class Run(NamedTuple):
@@ -42,7 +47,31 @@ class Run(NamedTuple):
 
 def solve_mip(problem: Problem, options: Options, seen: Callable[[Floats], None] | None = None) -> Solution:
     """Solves a plain, linear MIP. `seen` is shown the incumbents that were found on the way."""
-    return Search(problem, options, seen).solve()
+    try:
+        solution = Search(problem, options, seen).solve()
+    except ModelError:
+        # HiGHS would drop a coefficient, as in a polynomial near 0. An LP's proof shows if that mattered.
+        if scale.is_ordinary(problem) or (found := _by_tree(problem, options)) is None:
+            raise
+        return found
+    if solution.status not in ("infeasible", "unknown") or options.should_stop():
+        return solution
+    # HiGHS's search gives no proof, and on such numbers it is often wrong.
+    doubtful = not scale.is_ordinary(problem) or has_nearly_parallel_rows(problem.matrix)
+    return (_by_tree(problem, options) or solution) if doubtful and not bounds_cross(problem) else solution
+
+
+def _by_tree(problem: Problem, options: Options) -> Solution | None:
+    """The answer of a search that proves its nodes infeasible, if it soon finds any solution."""
+    from lpdsl.solving.branch import Tree
+
+    live = LiveSolver(problem, second_look(options))
+    tree = Tree(Loop(live))
+    found = tree.run(node_limit=_SECOND_LOOK_NODES)
+    if found.status != "feasible":
+        return found if found.status == "optimal" else None
+    live.options = options
+    return tree.run(node_limit=100 * _SECOND_LOOK_NODES)
 
 
 class Search:
@@ -73,11 +102,7 @@ class Search:
 
     def solve(self) -> Solution:
         problem = self.problem
-        sides = ((problem.lower, problem.upper), (problem.row_lower, problem.row_upper))
-        if (
-            any(((low == np.inf) | (high == -np.inf)).any() for low, high in sides)
-            or (problem.lower > problem.upper).any()
-        ):
+        if greatest(scale.demands(problem)) == math.inf or some(problem.lower > problem.upper):
             return Solution("infeasible")
         if problem.start is not None and np.isfinite(problem.start).all():
             self._accept(problem.start)
@@ -198,6 +223,7 @@ class Search:
         _, violation, fault = check_point(self.problem, point)
         # HiGHS spends its tolerances on the objective, which would show as 1218.999993 for 1219.
         rough = max(violation, np.abs(whole - np.rint(whole)).max()) > 1e-9
+        rough = rough or is_flattered(self.problem.objective, point, violation, self.options.gap)
         # HiGHS takes a cost far below the largest for 0, which the LP's proof does not.
         costs = np.abs(self.cost[self.cost != 0])
         wary = wary or costs.min(initial=np.inf) < 1e-9 * costs.max(initial=0)

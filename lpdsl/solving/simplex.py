@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import highspy
 import numpy as np
@@ -14,6 +14,7 @@ from lpdsl.core.oracles import Columns, Rows
 from lpdsl.core.problem import Problem
 from lpdsl.core.solution import Options, Progress
 from lpdsl.solving import scale
+from lpdsl.solving.infeasibility import with_room
 from lpdsl.solving.load import admit_small, pass_model
 from lpdsl.solving.runner import Ending, Watch, configured, run_briefly, run_watched
 from lpdsl.solving.tolerances import row_maxima
@@ -43,6 +44,8 @@ class Setup(NamedTuple):
     interior: bool = False
     #: Whether to magnify the limits after scaling, which shrinks the tolerance on rows beside them.
     sharp: bool = False
+    #: Whether to give each row a little more room than its limits do.
+    roomy: bool = False
 
 
 class Simplex:
@@ -59,6 +62,9 @@ class Simplex:
         self.highs = configured(options, **settings)
         self.scaling = scale.scaling_for(problem if setup.far else scale.nearby(problem), setup.style)
         problem = problem if setup.far else scale.nearby(problem, self.scaling)
+        if setup.roomy:
+            row_lower, row_upper = with_room(problem.row_lower, problem.row_upper)
+            problem = problem.replace(row_lower=row_lower, row_upper=row_upper)
         if setup.sharp:
             self.scaling = scale.magnified(problem, self.scaling)
         self.factor = self._factor(problem.objective.cost)
@@ -84,6 +90,9 @@ class Simplex:
             lower, upper = scale.without_far(lower, upper, factors)
         return lower * factors, upper * factors
 
+    def _row_limits(self, lower: Floats, upper: Floats, factors: Floats) -> tuple[Floats, Floats]:
+        return self._limits(*(with_room(lower, upper) if self.setup.roomy else (lower, upper)), factors)
+
     def set_costs(self, cost: Floats, changed: Ints | None = None) -> None:
         """Takes all the costs, of which only those `changed` differ from before."""
         factor = self._factor(cost)
@@ -98,7 +107,7 @@ class Simplex:
 
     def set_limits(self, rows: Ints, lower: Floats, upper: Floats) -> None:
         change = self.highs.changeRowsBounds  # type: ignore[attr-defined]
-        self._loaded(change(len(rows), rows, *self._limits(lower, upper, self.scaling.rows[rows])))
+        self._loaded(change(len(rows), rows, *self._row_limits(lower, upper, self.scaling.rows[rows])))
 
     def set_coefficients(self, rows: Ints, columns: Ints, values: Floats) -> None:
         values = values * self.scaling.rows[rows] * self.scaling.columns[columns]
@@ -111,7 +120,7 @@ class Simplex:
         factors = _into_range(row_maxima(matrix, np.abs(values)))
         values *= factors[matrix.rows]
         admit_small(self.highs, values)
-        lower, upper = self._limits(rows.lower, rows.upper, factors)
+        lower, upper = self._row_limits(rows.lower, rows.upper, factors)
         arrays = matrix.entries, matrix.starts, matrix.columns, values
         self._loaded(self.highs.addRows(matrix.height, lower, upper, *arrays))
         self.scaling = self.scaling._replace(rows=np.append(self.scaling.rows, factors))
@@ -207,6 +216,14 @@ class Simplex:
         if not solution.dual_valid:
             return values, np.zeros(len(rows))
         return values, np.fromiter(solution.row_dual, np.float64, len(rows)) * (rows / self.factor)
+
+    def dual_ray(self) -> Floats | None:
+        """The row weights by which the last run found the LP infeasible. Presolve leaves none."""
+        # Asking for a ray that HiGHS does not have would start another solve, which nothing could stop.
+        highs: Any = self.highs
+        if self.lost or not highs.getDualRayExist()[1]:
+            return None
+        return np.asarray(highs.getDualRay()[2], np.float64) * self.scaling.rows
 
     def row_states(self) -> Array | None:
         basis = self.highs.getBasis()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import math
-import time
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -21,7 +20,6 @@ from lpdsl.solving.live import LiveSolver
 from lpdsl.solving.loop import Loop
 from lpdsl.solving.reductions import some
 from lpdsl.solving.runner import configured
-from lpdsl.solving.verify import check_point
 
 Search: TypeAlias = Literal["rounds", "tree"]
 
@@ -77,9 +75,7 @@ def _optimise(loop: Loop, search: Search, start: Floats | None) -> Solution:
         loop.run()
         # Pricers may have brought the first integers.
         if not live.integer.any():
-            solution = loop.solution()
-            doubtful = solution.status == "infeasible" and not (loop.separators or loop.pricers)
-            return _reconsidered(live, solution) if doubtful else solution
+            return loop.solution()
     if search == "rounds" and not (loop.separators or loop.pricers):
         from lpdsl.solving.mip import solve_mip
 
@@ -97,26 +93,6 @@ def _optimise(loop: Loop, search: Search, start: Floats | None) -> Solution:
         tree.offer(start)
     # A pricer that was not written for a tree may undo each branching with a copy of the column.
     return tree.run(node_limit=math.inf if search == "tree" else 1000)
-
-
-def _reconsidered(live: LiveSolver, verdict: Solution) -> Solution:
-    """HiGHS may miss a feasible set with no interior, and its presolve merges nearly parallel rows.
-
-    So the verdict must survive a little more room without presolve, for as long as it is worth waiting.
-    """
-    problem, options = live.snapshot(), live.options
-    spent = time.monotonic() - options.started
-    patient = dataclasses.replace(
-        options,
-        time_limit=min(options.time_limit, 5 * spent + 2),
-        solver_options={**options.solver_options, "presolve": "off"},
-    )
-    lower, upper = (np.minimum(1e-10 * np.abs(side), 5e-7) for side in (problem.row_lower, problem.row_upper))
-    roomy = problem.replace(row_lower=problem.row_lower - lower, row_upper=problem.row_upper + upper)
-    again = LiveSolver(roomy, patient)
-    if again.solve() not in ("optimal", "feasible") or check_point(problem, again.values).fault:
-        return verdict
-    return again.solution()
 
 
 def _optimise_later(loop: Loop, search: Search, first: Solution) -> Solution:

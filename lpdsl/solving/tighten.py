@@ -27,6 +27,12 @@ def implied_bounds(problem: Problem) -> tuple[Floats, Floats]:
 
     Where that shows the problem to be infeasible, any bounds are valid, and finite ones are given.
     """
+    point = np.clip(0, problem.lower, problem.upper)
+    return propagated(problem) or (point, point)
+
+
+def propagated(problem: Problem) -> tuple[Floats, Floats] | None:
+    """The implied bounds, or `None` if they cross."""
     # Each finite limit becomes a row `a @ x <= limit`.
     above, below = np.flatnonzero(problem.row_upper < np.inf), np.flatnonzero(problem.row_lower > -np.inf)
     matrix = problem.matrix.take(np.append(above, below))
@@ -43,8 +49,7 @@ def implied_bounds(problem: Problem) -> tuple[Floats, Floats]:
         _carry(part, limits[touched], lower, upper)
         low, high = whole_bounds(lower[columns], upper[columns], problem.integer[columns])
         if (low > high + 1e-6 * np.maximum(1, np.minimum(np.abs(high), 1e300))).any():
-            point = np.clip(0, problem.lower, problem.upper)
-            return point, point
+            return None
         lower[columns], upper[columns] = np.minimum(low, high), np.maximum(low, high)
         gained = _gained(old_upper, high) | _gained(-old_lower, -low)
         opened = (np.isinf(old_upper) & np.isfinite(high)) | (np.isinf(old_lower) & np.isfinite(low))

@@ -79,9 +79,9 @@ def broken_rows(rows: Rows, point: Floats, computed: Bools | None = None) -> tup
 def allowed_gap(objective: Objective, point: Floats, gap: float) -> float:
     """How far a bound may lie from the objective at an optimal point.
 
-    That is `gap` times the objective without its constant, or a linear one with it if that is smaller. So
-    that an optimum of 0 can be proved, it adds 1e-9 of the objective's terms and 1e-7 of its smallest cost,
-    counted as 1 at most.
+    That is `gap` times the objective with or without its constant, whichever is smaller. So that an optimum
+    of 0 can be proved, it adds 1e-9 of the objective's terms and 1e-7 of its smallest cost, counted as 1 at
+    most. Of terms that the constant cancels, it adds only 1e-13.
     """
     costs = np.abs(objective.cost)
     terms = dot(costs, np.abs(point[: len(costs)]))
@@ -89,11 +89,13 @@ def allowed_gap(objective: Objective, point: Floats, gap: float) -> float:
         costs = np.append(costs, np.abs(objective.hessian.values))
     smallest = least(costs, 1.0) or least(costs[costs > 0], 1.0)
     varying = abs((objective._replace(offset=0.0) if objective.offset else objective).at(point))
-    noise = 1e-9 * max(terms, varying) + COMPUTED * smallest * unit_of(point) + 1e-15 * abs(objective.offset)
-    if objective.offset and objective.hessian is None:
-        # The constant may cancel most of the rest, as in `end - start` with both in seconds since 1970.
-        varying = min(varying, abs(objective.at(point)))
-    return gap * varying + noise
+    size, share = varying, 1e-9
+    # The constant may cancel most of the rest: in `end - start` with both in seconds since 1970, or where
+    # `(x - 1e5)^2` is multiplied out. Terms of that size say nothing of how good an answer can be.
+    if objective.offset and (whole := abs(objective.at(point))) < varying:
+        size, share = whole, max(share * whole / varying, 1e-13)
+    noise = share * max(terms, varying) + COMPUTED * smallest * unit_of(point) + 1e-15 * abs(objective.offset)
+    return gap * size + noise
 
 
 def could_buy(objective: Objective, point: Floats, worth: float, gap: float) -> bool:
@@ -106,6 +108,11 @@ def could_buy(objective: Objective, point: Floats, worth: float, gap: float) -> 
     varying = abs((objective._replace(offset=0.0) if objective.offset else objective).at(point))
     excess = worth - max(gap, FEASIBILITY) * varying
     return excess > 0 and excess > 1e-5 * allowed_gap(objective, point, 0)
+
+
+def is_flattered(objective: Objective, point: Floats, violation: float, gap: float) -> bool:
+    """Whether a point may owe its objective to its violation, where there are no duals to price that."""
+    return could_buy(objective, point, violation * float(np.abs(objective.cost).sum()), gap)
 
 
 def dual_bound(problem: Problem, point: Floats, duals: Floats) -> float | None:

@@ -1,0 +1,100 @@
+"""Proofs that a problem is infeasible, and the second look that HiGHS's verdict gets where there is none.
+
+HiGHS may miss a feasible set with no interior, and its presolve merges nearly parallel rows.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from lpdsl.core.arrays import Bools, Floats, dot
+from lpdsl.core.oracles import Rows
+from lpdsl.core.problem import Problem
+from lpdsl.core.solution import Options
+from lpdsl.core.sparse import Matrix
+from lpdsl.solving.reductions import greatest, largest, some
+from lpdsl.solving.tighten import propagated
+from lpdsl.solving.tolerances import row_maxima
+
+#: What is this small beside the terms that make it up is rounding.
+_ROUNDING = 1e-10
+#: A row with this share of the largest weight is left out.
+_NOISE = 1e-13
+#: A variable whose terms cancel to rounding is taken to be no larger than this.
+_REACH = 1e6
+
+
+class Combination(NamedTuple):
+    """A weighted sum of rows, `totals @ x >= floor`. Where the bounds forbid that, nothing is feasible."""
+
+    #: Each row's part in the sum, beside the largest; 0 for those left out.
+    shares: Floats
+    totals: Floats
+    #: The sizes of the terms of each total.
+    magnitudes: Floats
+    #: The columns whose bounds are needed.
+    used: Bools
+    #: Whether it is a proof (by Farkas's lemma), with room to spare.
+    sound: bool
+
+
+def combined(rows: Rows, lower: Floats, upper: Floats, weights: Floats) -> Combination:
+    """A positive weight takes a row's lower limit, and a negative one its upper."""
+    limits = np.where(weights > 0.0, rows.lower, rows.upper)
+    numbers = ((weights != 0.0) & np.isfinite(limits)).nonzero()[0]
+    matrix, shares = rows.matrix.take(numbers), np.zeros(len(weights))
+    sizes, weights = matrix.with_values(np.abs(matrix.values)), weights[numbers]
+    parts = np.abs(weights) * np.where(matrix.counts, sizes.row_sums(sizes.values), 1.0)
+    parts /= greatest(parts) or 1.0
+    shares[numbers], weights = parts * (parts > _NOISE), weights * (parts > _NOISE)
+
+    totals, magnitudes = matrix.weighted(weights), sizes.weighted(np.abs(weights))
+    bounds = np.where(totals > 0.0, upper, lower)
+    uncancelled = np.abs(totals) > _ROUNDING * magnitudes
+    used = uncancelled & np.isfinite(bounds)
+    terms = np.concatenate([weights * limits[numbers], -totals[used] * bounds[used]])
+    margin = 1e-7 * largest(weights) + _ROUNDING * np.abs(terms).sum()
+    margin += dot(np.abs(totals) * ~used, np.minimum(np.abs(bounds), _REACH))
+    sound = bool(terms.sum() > margin) and not some(used != uncancelled)
+    return Combination(shares, totals, magnitudes, used, sound)
+
+
+def with_room(lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
+    """Row limits moved out by what rounding may have taken from them, which the verifier will forgive."""
+    below, above = (np.minimum(_ROUNDING * np.abs(side), 5e-7) for side in (lower, upper))
+    return lower - below, upper + above
+
+
+def bounds_cross(problem: Problem) -> bool:
+    """Whether carrying the bounds through the rows leaves some variable or row no value."""
+    if some(problem.lower > problem.upper) or some(problem.row_lower > problem.row_upper):
+        return True
+    row_lower, row_upper = with_room(problem.row_lower, problem.row_upper)
+    return propagated(problem.replace(row_lower=row_lower, row_upper=row_upper)) is None
+
+
+def second_look(options: Options) -> Options:
+    """No presolve, and only as long as a verdict that is nearly always right is worth waiting for."""
+    spent = time.monotonic() - options.started
+    return dataclasses.replace(
+        options,
+        time_limit=min(options.time_limit, 5 * spent + 2),
+        solver_options={**options.solver_options, "presolve": "off"},
+    )
+
+
+def has_nearly_parallel_rows(matrix: Matrix) -> bool:
+    """Whether two rows in the same columns differ in direction by more than rounding, but only just."""
+    matrix = matrix.take(
+        np.flatnonzero((matrix.counts > 1) & (row_maxima(matrix, np.abs(matrix.values)) > 0))
+    )
+    probes = np.random.default_rng(0).uniform(1, 2, (3, matrix.width))
+    pattern = matrix.row_sums(probes[0, matrix.columns]).astype(np.float32)
+    directions = np.abs([matrix @ probe for probe in probes]) / matrix.row_sums(np.abs(matrix.values))
+    order = np.lexsort([directions[0], pattern])
+    apart = np.abs(np.diff(directions[:, order])).max(axis=0)
+    return some((np.diff(pattern[order]) == 0) & (apart > 1e-14) & (apart < 1e-4))
