@@ -183,7 +183,10 @@ def commands_under(group):
 
 @each_page
 def test_the_commands_in_prose_run(page, tmp_path, monkeypatch):
-    """A whole one runs beside the bundled models. Part of one must use commands and options that exist."""
+    """A whole one runs beside the bundled models. Part of one must use commands and options that exist.
+
+    A script, such as a benchmark, need only exist.
+    """
     monkeypatch.chdir(shutil.copytree(ROOT / "models", tmp_path / "models"))
     known = {**main.commands, **registry.commands()}
     options = {name for command in commands_under(known) for param in command.params for name in param.opts}

@@ -12,6 +12,7 @@ import numpy as np
 
 from lpdsl.core.arrays import Floats
 from lpdsl.core.block import Answer, Check, Placement
+from lpdsl.core.errors import ModelError
 from lpdsl.core.index import Index
 from lpdsl.core.problem import Problem
 from lpdsl.core.solution import Solution
@@ -139,6 +140,9 @@ def with_answers(model: Problem, solution: Solution, answers: Mapping[str, Check
             if name not in given:
                 what = f"gave no value for `{name}`, which the model mentions"
                 raise fault(origin_of(placement), what, placement.span)
+            if given[name].array.dtype.kind not in "biuf":
+                message = f"`{placement.name}.{name}` is not a number, so a model cannot use it"
+                raise ModelError(message, placement.span, "it is in the results without being mentioned")
             values[columns] = given[name].at(positions)
     return dataclasses.replace(solution, values=values, blocks=answers)
 

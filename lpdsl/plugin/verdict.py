@@ -13,6 +13,7 @@ from lpdsl.core.solution import Options, Solution, Status
 from lpdsl.plugin.answers import Checked, as_values
 from lpdsl.plugin.faults import fault
 from lpdsl.plugin.formulation import origin_of
+from lpdsl.plugin.mentions import uses_of
 from lpdsl.solving.verify import Grown, Rejected, verify
 
 #: A point that misses by no more than this has lost accuracy, and is "approximate"; beyond, it is wrong.
@@ -63,7 +64,7 @@ def judged(problem: Problem, solution: Solution, options: Options, origin: str |
     if problem.pricers and not isinstance(solution, Grown):
         return solution  # Its priced columns are unknown here; it is verified once it is restored.
     rough = solution.status == "approximate"
-    verified = verify(problem, solution, options)
+    verified = _verified(problem, solution, options)
     miss: tuple[float, str, str] | None = None
     if isinstance(verified, Rejected) and not isinstance(solution, Rejected):
         if origin is None or verified.fault is None:
@@ -83,11 +84,25 @@ def judged(problem: Problem, solution: Solution, options: Options, origin: str |
         if not amount <= _NEAR_MISS:
             raise fault(culprit, f"gave a wrong answer: {reason}")
         notes = (*solution.notes, f"The solution is slightly off: {reason}.")
-        verified = verify(problem, dataclasses.replace(solution, status="approximate", notes=notes), options)
+        verified = _verified(
+            problem, dataclasses.replace(solution, status="approximate", notes=notes), options
+        )
     if verified.violation is not None:
         verified.violation = max(verified.violation, worst)
     if origin is not None:
         _settle_prices(problem, verified, solution.status)
+    return verified
+
+
+def _verified(problem: Problem, solution: Solution, options: Options) -> Solution:
+    """A block's expression that is only reported may have no value, as in 0 / 0, in a sound solution."""
+    values = solution.values
+    if not problem.blocks or values is None or np.isfinite(values).all():
+        return verify(problem, solution, options)
+    unset = ~np.isfinite(values) & ~uses_of(problem).anywhere
+    verified = verify(problem, dataclasses.replace(solution, values=np.where(unset, 0, values)), options)
+    if verified.values is not None:
+        verified.values = np.where(unset, values, verified.values)
     return verified
 
 

@@ -154,6 +154,20 @@ def test_a_block_from_text_keeps_its_curvature(rest, optimum):
     assert float(result["f.miss"]) == pytest.approx(abs(w - 3) + abs(b + 1))
 
 
+@pytest.mark.parametrize("route", [{}, {"transform": "dual"}, {"sensitivity": True}])
+def test_reporting_an_expression_with_no_value_does_not_spoil_the_solution(route):
+    block = 'use f = written("var x >= 0, <= 1 minimize c: x + 5 let r = x / x")'
+    result = solve(f"{block} let s = f.r + 1 let t = f.x + 2 subject to low: f.x <= 3", **route)
+    assert (result.status, result.objective, float(result["t"])) == ("optimal", 5, 2)
+    assert np.isnan(result["s"].array).all() and float(result.slack("low")) == 3
+
+
+def test_a_model_cannot_use_a_blocks_text():
+    block = lpdsl.ModelBlock('var x >= 0 minimize c: x let r = if x > 1 then "hi" else "lo"')
+    with pytest.raises(lpdsl.ModelError, match=r"`f.r` is not a number"):
+        lpdsl.solve(compiled("use f = worded() let s = f.r", worded=lambda: block))
+
+
 def test_a_convex_expression_of_a_block_stays_convex_in_a_constraint():
     block = 'use f = written("var w var b minimize miss: abs(w - 3) + abs(b + 1) + 1 let twice = 2 * miss")'
     problem = compiled(f"{block} maximize z: f.w - f.b subject to c: f.miss <= 3")
