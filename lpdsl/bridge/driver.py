@@ -14,6 +14,7 @@ import highspy
 import numpy as np
 import pyomo.environ as pyo
 from pyomo.common.log import LoggingIntercept
+from pyomo.opt.solver import SystemCallSolver
 from pyomo.solvers.plugins.solvers.persistent_solver import PersistentSolver
 
 from lpdsl.bridge.to_pyomo import Built, build
@@ -37,6 +38,8 @@ class Dialect(NamedTuple):
     settings: tuple[tuple[str, Any], ...] = ()
     #: How far a value may lie from a whole number.
     integrality: str | None = None
+    #: What the log says of a faulty option, where the solver goes on without it.
+    complaint: str = "(?!)"
 
 
 _DIALECTS = {
@@ -50,10 +53,20 @@ _DIALECTS = {
     # GLPK's presolvers take a row that is violated by less than 1e-3 to be redundant.
     # Its scaling is thrown off by one tiny entry, and the model is already scaled where it needs to be.
     "glpk": Dialect("tmlim", "mipgap", None, (("nopresol", ""), ("nointopt", ""), ("noscale", ""))),
-    "cbc": Dialect("seconds", "ratioGap", "threads"),
+    "cbc": Dialect(
+        "seconds",
+        "ratioGap",
+        "threads",
+        (("timeMode", "elapsed"),),
+        # Some builds lack `threads`, and then keep within any limit.
+        complaint=r"No match for (?!threads|\d)\S+|(Short match|Multiple matches) for \S+"
+        r"|.* is illegal for .*|Possible options for .*|.* valid range is .*",
+    ),
     "gurobi": Dialect("TimeLimit", "MIPGap", "Threads", integrality="IntFeasTol"),
     "cplex": Dialect("timelimit", "mip_tolerances_mipgap", "threads"),
-    "scip": Dialect("limits/time", "limits/gap"),
+    "scip": Dialect(
+        "limits/time", "limits/gap", complaint=r"unknown parameter .*|[Ii]nvalid (parameter )?value .*"
+    ),
     "xpress": Dialect("timelimit", "miprelstop", "threads"),
     "mosek": Dialect("dparam.optimizer_max_time", "dparam.mio_tol_rel_gap", "iparam.num_threads"),
     "ipopt": Dialect("max_cpu_time"),
@@ -104,7 +117,8 @@ class Driver:
         except Exception as error:  # Each interface fails in its own way.
             if self.options.should_stop():
                 return Claim("stopped")
-            details = [line.strip() for line in complaints.getvalue().splitlines() if line.strip()][-3:]
+            lines = [line.strip() for line in complaints.getvalue().splitlines() if line.strip()]
+            details = [line for line in lines if re.search(self.dialect.complaint, line)] or lines[-3:]
             cause = str(error).strip().partition("\n")[0][:300]
             raise ModelError(f"the solver `{self.name}` failed: {cause}", None, *details) from error
 
@@ -120,11 +134,14 @@ class Driver:
         if self.family == "highs" and self.options.threads:
             # HiGHS fails if an earlier solve in this process used another number of threads.
             highspy.Highs.resetGlobalScheduler(True)
-        if self.family != "glpk":
+        if not isinstance(solver, SystemCallSolver):
             return solver.solve(model, **keywords), ""
         with tempfile.TemporaryDirectory() as folder:
-            solver.options["log"] = log = Path(folder, "log")
-            return solver.solve(model, **keywords), log.read_text(errors="replace")
+            results = solver.solve(model, logfile=str(path := Path(folder, "log")), **keywords)
+            log = path.read_text(errors="replace") if path.exists() else ""
+        if complaint := re.search(self.dialect.complaint, log):
+            raise ValueError(complaint[0])
+        return results, log
 
     def _settings(self, has_integers: bool, gap: float, strict: bool) -> dict[str, Any]:
         options, dialect = self.options, self.dialect
@@ -157,6 +174,8 @@ class Driver:
         )
         if self.family == "glpk":
             ending = _glpk_ending(log)
+        elif self.family == "scip" and "[gap limit reached]" in log:
+            ending = "optimal"
         if ending == "no optimum" or not len(results.solution) or not results.solution(0).variable:
             return Claim("no optimum" if ending == "no optimum" else "stopped")
         # Pyomo refuses to load a solution after a limit, which it files under errors.
@@ -170,7 +189,8 @@ class Driver:
             if ending == "optimal" and (len(built.model.dual) or not problem.row_count):
                 duals = np.array([built.model.dual.get(row, 0.0) for row in built.model.row.values()], float)
             return Claim(ending, values, duals, reached if ending == "optimal" else -math.inf)
-        bound = results.problem.lower_bound
+        # Pyomo files SCIP's bound with the others only when no gap is left.
+        bound = getattr(results.solver, "dual_bound", results.problem.lower_bound)
         if "MIP GAP TOLERANCE REACHED" in log:
             bound = reached - float(settings["mipgap"]) * abs(reached)
         elif not (isinstance(bound, float | int) and math.isfinite(bound)):

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import lpdsl
 from lpdsl.bridge.external import solve_with
 from lpdsl.compiler import compile_file, compile_text
 from lpdsl.core.errors import ModelError
@@ -15,10 +16,19 @@ from lpdsl.solving.verify import verify
 
 inf = np.inf
 TESTS = Path(__file__).parent.parent
-needs_glpk = pytest.mark.skipif(not shutil.which("glpsol"), reason="glpsol is not installed")
 
 
-@pytest.fixture(params=["highs", "appsi_highs", pytest.param("glpk", marks=needs_glpk)])
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
+
+
+PROGRAMS = [
+    pytest.param(name, marks=needs(program))
+    for name, program in {"glpk": "glpsol", "cbc": "cbc", "scip": "scip"}.items()
+]
+
+
+@pytest.fixture(params=["highs", "appsi_highs", *PROGRAMS])
 def solver(request):
     return request.param
 
@@ -58,6 +68,9 @@ def test_duals_and_reduced_costs(solver, sign):
     )
     solution = solved(solver, problem)
     assert (solution.status, solution.objective) == ("optimal", sign * 14 + 5)
+    if solver == "scip":
+        assert solution.duals is None
+        return
     assert (sign * solution.duals).tolist() == pytest.approx([3, 1, 0])
     assert (sign * solution.reduced_costs).tolist() == pytest.approx([0, 0, -2])
 
@@ -99,7 +112,9 @@ def test_a_model_without_variables(solver):
 
 def test_a_coefficient_that_no_scaling_saves_is_refused_by_name_where_it_matters(solver):
     problem = Problem.from_arrays([1, 1], [[1, 1e-40], [1e-40, 1], [1, 1]], [1, 1, 0], inf)
-    assert (solved(solver, problem).status, solved(solver, problem).objective) == ("optimal", 2)
+    # It takes duals to show that losing the coefficient does no harm, and SCIP gives none.
+    if solver != "scip":
+        assert (solved(solver, problem).status, solved(solver, problem).objective) == ("optimal", 2)
     # Now only the tiny coefficient can meet the first row.
     with pytest.raises(ModelError, match=r"coefficient .* in row\[\d\]"):
         solved(solver, problem.replace(upper=np.array([0.5, inf])))
@@ -122,7 +137,7 @@ def test_a_large_constant_does_not_widen_the_gap(solver):
     assert solved(solver, problem).objective == best + 1e9
 
 
-@pytest.mark.parametrize("solver", ["highs", pytest.param("glpk", marks=needs_glpk)])
+@pytest.mark.parametrize("solver", ["highs", *PROGRAMS])
 def test_a_time_limit_gives_the_best_so_far(solver):
     solution = solved(solver, market_split(), time_limit=0.5)
     assert (solution.status, solution.notes) == ("feasible", ("Stopped at the time limit.",))
@@ -148,7 +163,7 @@ def test_options_reach_the_solver():
     assert stopped.status == "unknown"
 
 
-@needs_glpk
+@needs("glpsol")
 @pytest.mark.parametrize("switch", ["exact", "dual"])
 def test_glpk_switches(switch):
     solution = solved("glpk", compile_file(TESTS / "examples/transport.lpm"), solver_options={switch: True})
@@ -160,6 +175,31 @@ def test_a_wrong_option_is_an_error(solver, integer):
     problem = Problem.from_arrays([1], [[1]], 1, integer=integer)
     with pytest.raises(ModelError, match="no_such_thing"):
         solved(solver, problem, solver_options={"no_such_thing": "1"})
+
+
+@pytest.mark.parametrize(
+    ("name", "option", "value"),
+    [
+        pytest.param("cbc", "seconds", "soon", marks=needs("cbc")),
+        pytest.param("cbc", "presolve", "perhaps", marks=needs("cbc")),
+        pytest.param("cbc", "ratioGap", "-3", marks=needs("cbc")),
+        pytest.param("scip", "limits/time", "soon", marks=needs("scip")),
+        pytest.param("scip", "limits/gap", "-3", marks=needs("scip")),
+    ],
+)
+def test_a_wrong_value_is_an_error_though_the_solver_would_go_on(name, option, value):
+    with pytest.raises(ModelError, match=option):
+        solved(name, Problem.from_arrays([1], [[1]], 1), solver_options={option: value})
+
+
+def test_a_gap_does_not_raise_the_bound_past_the_optimum(solver):
+    random = np.random.default_rng(1)
+    weights = random.integers(20, 100, (5, 30))
+    values = weights.sum(axis=0) + random.integers(0, 50, 30)
+    problem = Problem.from_arrays(values, weights, -inf, 800, 0, 1, integer=True, maximize=True)
+    rough = solved(solver, problem, gap=0.05, threads=1)
+    assert rough.status == "optimal"
+    assert rough.objective <= lpdsl.solve(problem).objective <= rough.bound <= 1.05 * rough.objective
 
 
 def test_objectives_are_taken_in_turn(solver):
