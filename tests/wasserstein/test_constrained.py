@@ -63,8 +63,45 @@ def test_larger_models_match_the_whole_formulation(rest, columns):
         text=COSTED + "use move = wasserstein(a, b, cost = c, mass = 0.9)\n" + rest, data=data | {"c": cost}
     )
     result, whole = lpdsl.solve(problem), lpdsl.solve(problem.whole())
-    assert result.status == "optimal" or "binary" in rest
+    assert result.status == "optimal"
     assert result.objective == pytest.approx(whole.objective, rel=1e-6)
+
+
+def grouped(seed, groups, mass=1):
+    """A model, its data with what each group of sources pays when left alone, and each group's costs."""
+    data, a, b, cost = random_pair(seed, 60, 50)
+    text = PAIR + f"use move = wasserstein(a, b, mass = {mass})\n"
+    paid = solve(text, data)["move.cost_from"].to_numpy()
+    data["usual"] = np.array([paid[group::groups].sum() for group in range(groups)])
+    text += f"""set groups = 0..{groups - 1}
+    param usual[groups]
+    let pays[g in groups] = sum(move.cost_from[i] for i in a if (i - 1) % {groups} == g)
+    """
+    rows = np.arange(len(a))[:, None] % groups
+    return text, data, (a, b, cost, mass), [cost * (rows == group) for group in range(groups)]
+
+
+@pytest.mark.parametrize(("seed", "share", "mass"), [(1, 0.9, 1), (2, 0.7, 0.8), (4, 0.01, 1), (6, 0.95, 1)])
+def test_many_side_constraints(seed, share, mass, columns):
+    text, data, given, costs = grouped(seed, 20, mass)
+    result = solve(text + f"subject to fair[g in 0..7]: pays[g] <= {share} * usual[g]", data)
+    optimum = best_transport(*given, costs[:8], share * data["usual"][:8])
+    assert result.status == ("infeasible" if optimum is None else "optimal")
+    assert result.objective == (optimum and pytest.approx(optimum, rel=1e-6))
+
+
+@pytest.mark.parametrize(("seed", "share"), [(1, 0.8), (2, 0.8), (4, 0.01)])
+def test_integers_are_proved_without_writing_every_pair(seed, share, columns, monkeypatch):
+    monkeypatch.setattr("lpdsl.plugin.expand._MOST_UNPRICED", 0)
+    text, data, given, costs = grouped(seed, 4)
+    text += f"""var helped[groups] binary
+    subject to fair[g in groups]: pays[g] <= {share} * usual[g] + 99 * (1 - helped[g])
+    subject to some: sum(helped[g] for g in groups) >= 1"""
+    optima = [best_transport(*given, [costs[g]], [share * data["usual"][g]]) for g in range(4)]
+    optimum = min((value for value in optima if value is not None), default=None)
+    result = solve(text, data)
+    assert result.status == ("infeasible" if optimum is None else "optimal")
+    assert result.objective == (optimum and pytest.approx(optimum, rel=1e-6))
 
 
 def test_duals_price_a_side_constraint(columns):

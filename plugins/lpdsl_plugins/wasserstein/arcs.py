@@ -30,9 +30,11 @@ class Arcs:
 
     def hold(self, positions: Ints) -> Ints:
         """Takes in those that are new and allowed, and returns them."""
-        new = np.setdiff1d(positions, self.held)
+        new = np.sort(positions)
+        is_held = np.append(self.held, -1)[np.searchsorted(self.held, new)] == new
+        new = new[~is_held & (np.diff(new, prepend=-1) > 0)]
         new = new[np.isfinite(self.cost.at(*self.ends(new)))]
-        self.held = np.sort(np.append(self.held, new), kind="stable")
+        self.held = np.insert(self.held, np.searchsorted(self.held, new), new)
         return new
 
     def all(self) -> Ints:
@@ -90,6 +92,14 @@ def expression(name: str, keys: lpdsl.Index, members: Ints, costs: Floats) -> lp
 def seeding() -> lpdsl.Options:
     """The limits of a search for first arcs. Any arcs will do, so it must not hold up the solve."""
     return lpdsl.Options(time_limit=5)
+
+
+def solve_by_arcs(problem: lpdsl.Problem, options: lpdsl.Options) -> lpdsl.Solution:
+    """HiGHS's own search sees only the arcs at hand, so a proof takes a tree that prices at every node."""
+    is_plain_goal = problem.objective.hessian is None and not problem.later_objectives
+    if problem.pricers and problem.integer.any() and is_plain_goal:
+        return lpdsl.branch_and_bound(problem, options)
+    return lpdsl.solve_problem(problem, options)
 
 
 def worst_of(misses: dict[str, tuple[Floats, lpdsl.Index | None]]) -> tuple[float, str]:

@@ -26,7 +26,7 @@ class Cost(ABC):
 
     @abstractmethod
     def strips(self, rows: Ints, columns: Ints) -> Iterator[tuple[slice, Floats]]:
-        """Slices of `rows`, each with its costs to all the `columns`. The caller may overwrite those."""
+        """Slices of `rows`, each with its costs to all the `columns`, which are scratch until the next."""
 
     @abstractmethod
     def transposed(self) -> Cost: ...
@@ -50,8 +50,12 @@ class Cost(ABC):
         return float(self.at(plan.rows, plan.columns) @ plan.amounts)
 
 
+def _height(width: int) -> int:
+    return max(8, _STRIP // max(width, 1))
+
+
 def slices(height: int, width: int) -> Iterator[slice]:
-    step = max(8, _STRIP // max(width, 1))
+    step = _height(width)
     return (slice(start, min(start + step, height)) for start in range(0, height, step))
 
 
@@ -84,12 +88,12 @@ class PointCost(Cost):
         norms = np.einsum("ij,ij->i", x, x)
         left = np.column_stack([x, norms, np.ones(len(x))])
         right = np.vstack([-2 * y.T, np.ones(len(y)), np.einsum("ij,ij->i", y, y)])
+        scratch = np.empty((_height(len(columns)), len(columns)))
         for part in slices(len(rows), len(columns)):
-            squares = left[part] @ right
+            squares = np.matmul(left[part], right, out=scratch[: part.stop - part.start])
             # ‖x‖² + ‖y‖² - 2xy is fast, but loses its digits where the points nearly meet.
-            close = np.flatnonzero(squares <= 1e-6 * norms[part].max())
-            if len(close):
-                down, across = np.divmod(close, len(columns))
+            if squares.min() <= (close := 1e-6 * norms[part].max()):
+                down, across = np.divmod(np.flatnonzero(squares <= close), len(columns))
                 squares[down, across] = self._squares(rows[part][down], columns[across])
             yield part, self._raised(squares)
 

@@ -21,6 +21,7 @@ from lpdsl_plugins.wasserstein.arcs import (
     expression,
     incidence,
     seeding,
+    solve_by_arcs,
     sparse,
     stored,
     worst_of,
@@ -147,7 +148,7 @@ class Barycenter(lpdsl.Block):
         )
         if isinstance(pricer, _Pricer) and limits is not None:
             pricer.waiting = self._first_arcs(pricer.networks, options, limits)
-        solution = lpdsl.solve_problem(model.problem, options)
+        solution = solve_by_arcs(model.problem, options)
         solution.notes = (*self.mixture.cloud.notes, *solution.notes)
         return solution
 

@@ -50,3 +50,7 @@ def best_prices(
 ) -> Floats:
     """The c-transform: the highest price of each row that no arc undercuts; `inf` if it has no arc."""
     return cheapest(cost, rows, columns, prices, 1, options)[1][:, 0]
+
+
+def finite(prices: Floats) -> Floats:
+    return np.where(np.isfinite(prices), prices, 0.0)

@@ -3,7 +3,7 @@
 A barycenter is a list of tuples, each with a point of every distribution, a mass and a position. In turn,
 each distribution swaps its points among the tuples for as long as that lowers the cost. The paper swaps two
 points at a time. Here the network simplex swaps along cycles of any length, and splits a tuple where masses
-differ, so each turn ends with the best arrangement of that distribution and no pair is left to swap.
+differ.
 """
 
 from __future__ import annotations
@@ -72,7 +72,7 @@ class _Arrangement:
         self.prices: dict[int, Floats] = {}
 
     def turn(self, k: int, options: lpdsl.Options) -> None:
-        """Puts distribution `k` into the tuples in the best way, for the first time or anew."""
+        """Puts distribution `k` into the tuples, for the first time or anew."""
         present = np.arange(self.tuples.shape[1])
         others, weights = self.tuples[:, present != k], self.weights[present[present != k]]
         if k == len(present) or (self.p == 2 and weights.any()):

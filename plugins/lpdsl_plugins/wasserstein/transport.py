@@ -21,6 +21,7 @@ from lpdsl_plugins.wasserstein.arcs import (
     expression,
     incidence,
     seeding,
+    solve_by_arcs,
     sparse,
     stored,
     worst_of,
@@ -187,7 +188,7 @@ class Wasserstein(lpdsl.Block):
         return lpdsl.Priced("plan", self.pairs.take(positions), self._incidence(rows, columns), counted)
 
     def solve_within(self, model: lpdsl.Spliced, options: lpdsl.Options) -> lpdsl.Solution | None:
-        solution = solve_by_plans(model, options) or lpdsl.solve_problem(model.problem, options)
+        solution = solve_by_plans(model, options) or solve_by_arcs(model.problem, options)
         solution.notes = (*self.a.notes, *self.b.notes, *solution.notes)
         return solution
 
