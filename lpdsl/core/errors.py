@@ -86,6 +86,10 @@ class Diagnostic(Exception):
 class ModelError(Diagnostic):
     """A fault in a model, its data or a plugin."""
 
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows this in place of a traceback through lpdsl's own code."""
+        return [f"ModelError: {self}"]
+
 
 class ModelWarning(Diagnostic, UserWarning):
     """Something legal that is usually a slip."""

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 import numpy as np
 
 from lpdsl.core.arrays import Array, Bools, Floats, Ints, dot
-from lpdsl.core.errors import ModelError, ModelWarning, Span, did_you_mean
+from lpdsl.core.errors import ModelError, ModelWarning, Span, did_you_mean, plural
 from lpdsl.core.index import Index
 from lpdsl.core.linear import Linear
 from lpdsl.core.sparse import Matrix
@@ -139,7 +139,7 @@ class Problem:
     name: str = "model"
     #: The absolute paths of the model and of every file that it names.
     inputs: tuple[str, ...] = ()
-    #: The model as parsed, for typesetting. A value that was given from outside is left out.
+    #: The model as parsed, for typesetting. Of the values given from outside, only scalars are in it.
     statements: tuple[Statement, ...] = ()
 
     @classmethod
@@ -246,7 +246,11 @@ class Problem:
         return problem_html(self)
 
     def __repr__(self) -> str:
-        return f"Problem({self.name!r}, {self.column_count:,} variables, {self.row_count:,} constraints)"
+        columns, rows = (
+            sum(declaration.keys.size for declaration in declarations if not declaration.hidden)
+            for declarations in (self.variables, self.constraints)
+        )
+        return f"Problem({self.name!r}, {plural(columns, 'variable')}, {plural(rows, 'constraint')})"
 
 
 class Argument(NamedTuple):

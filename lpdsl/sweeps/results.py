@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from lpdsl.core.errors import ModelError
+from lpdsl.core.errors import ModelError, plural
 from lpdsl.core.labels import show
 from lpdsl.core.problem import Problem
 from lpdsl.core.solution import Solution
@@ -35,7 +35,8 @@ class ScenarioResult(Result):
     ) -> None:
         """With `lazy`, the tables of a solution wait until they are read, and hold the problem till then."""
         if lazy and result.has_solution:
-            vars(self).update(vars(result), problem=None, solution=None, sensitivity=None, _options=None)
+            vars(self).update(vars(result), _contents=result._contents)
+            self.problem = self.solution = self.sensitivity = self._options = None
         else:
             vars(self).update(result.__getstate__())
             # A copy of a diagnosis has its findings and has let go of the problem.
@@ -147,7 +148,10 @@ class Results(Sequence[ScenarioResult]):
         return _stacked((result.scenario, result.table(name)) for result in self if result.has_solution)
 
     def __repr__(self) -> str:
-        return f"Results({len(self):,} scenario{'s' * (len(self) != 1)})"
+        return f"Results({plural(len(self), 'scenario')})"
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
 
     def __str__(self) -> str:
         summary = Summary()
