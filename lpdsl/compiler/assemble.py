@@ -14,7 +14,6 @@ from lpdsl.core.arrays import Array
 from lpdsl.core.errors import ModelError
 from lpdsl.core.problem import Objective, Problem
 from lpdsl.core.sparse import Matrix
-from lpdsl.syntax.nodes import Statement
 
 if TYPE_CHECKING:
     from lpdsl.core.block import Placement
@@ -32,7 +31,7 @@ class Assembler:
         self._objectives = lru_cache(1)(_objectives)
         self._stack = lru_cache(1)(_stack)
 
-    def __call__(self, statements: tuple[Statement, ...], pieces: Sequence[Piece]) -> Problem:
+    def __call__(self, pieces: Sequence[Piece]) -> Problem:
         columns = self._columns(tuple([piece for piece in pieces if piece.variables]))
         width = len(columns["lower"])
         families = [piece.constraints for piece in pieces if piece.constraints]
@@ -52,7 +51,7 @@ class Assembler:
             method=next((piece.method for piece in pieces if piece.method), None),
             warnings=tuple([warning for piece in pieces for warning in piece.warnings]),
             name=self._name,
-            statements=statements,
+            statements=tuple([piece.statement for piece in pieces if piece.statement]),
             inputs=(*self._files, *[file for piece in pieces for file in piece.inputs]),
         )
 

@@ -12,6 +12,7 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from operator import countOf
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -45,6 +46,8 @@ class Binding:
         self._cursors = [self._marker]
         #: The parts of the key, each with a heading.
         self._key: dict[str, str] = {}
+        #: The index name of a part, which heads it where its set has no heading or shares one.
+        self._own: dict[str, str] = {}
         #: Whether the rows are simply every combination of the sets.
         self._product = True
         #: Whether some join may have left the rows out of the order of nested loops.
@@ -63,7 +66,11 @@ class Binding:
             factors = [cursor.factor for cursor in self._cursors if cursor.factor]
         else:
             factors = [Factor([self.frame.codes(part) for part in self._key])] if self._key else []
-        return Index(factors, self._ev.words, list(self._key.values()))
+        headings = list(self._key.values())
+        for place, (part, heading) in enumerate(self._key.items()):
+            if not heading or countOf(self._key.values(), heading) > 1:
+                headings[place] = self._own.get(part, heading)
+        return Index(factors, self._ev.words, headings)
 
     def run(self, clauses: Sequence[Node], ordered: bool) -> None:
         filters = {clause: _conjuncts(clause.children[0]) for clause in clauses if clause.kind == "filter"}
@@ -155,9 +162,9 @@ class Binding:
                 hint = f"choose another name; to match its value, bind a new name and add `if ... == {name}`"
                 raise ModelError(f"`{name}` is declared, so it cannot be an index name", item.span, hint)
             scope[name or fresh[0]] = fresh
-            own = name if name and len(fresh) == 1 else ""
-            for part, heading in zip(fresh, headings, strict=True):
-                self._key[part] = (own or heading) if heading in self._key.values() else (heading or own)
+            self._key.update(zip(fresh, headings, strict=True))
+            if name and len(fresh) == 1:
+                self._own[fresh[0]] = name
             return fresh
         self._product = False
         if name in scope and taken is not None and set(taken).isdisjoint(scope[name]):

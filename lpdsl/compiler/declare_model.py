@@ -49,7 +49,7 @@ def declare_let(ev: Evaluator, statement: Statement) -> None:
     assert statement.body is not None
     bound = index_of(ev, statement)
     value: Value | None = None
-    ev.may_define = False
+    ev.may_define = statement.name in ev.in_rows
     with contextlib.suppress(NotLinearError):
         value = ev(statement.body, bound.frame)
     ev.may_define = True

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -46,6 +46,8 @@ class Evaluator:
         self.lets: dict[str, Value] = {}
         #: False while a `let` is tried as a linear expression.
         self.may_define = True
+        #: The `let`s that may define columns from the start.
+        self.in_rows: Container[str] = ()
         #: Set while a formula is reported: variables are then data.
         self.solution: Solution | None = None
         #: The conditions on variables under which the present expression is reached; see `forms.guarded`.

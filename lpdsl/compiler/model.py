@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from lpdsl.compiler.evaluator import Evaluator
 from lpdsl.compiler.frame import Frame
 from lpdsl.compiler.inputs import ABSENT, Setting
 from lpdsl.compiler.reuse import Parts, Reusing, fixed_parts
-from lpdsl.compiler.symbols import BlockSymbol, Goal, Piece, VarSymbol
+from lpdsl.compiler.symbols import BlockSymbol, Goal, ParamSymbol, Piece, Symbol, VarSymbol
 from lpdsl.core.errors import ModelError, did_you_mean
 from lpdsl.core.index import Factor
 from lpdsl.core.labels import Words
@@ -52,9 +52,11 @@ class Model:
         name: str = "model",
         folder: str | Path = ".",
         is_file: bool = False,
+        in_rows: Collection[str] = (),
     ) -> None:
         self.statements = parse_model(text, name)
         self.name = name
+        self._in_rows = in_rows
         self.folder = Path(folder)
         self.data = {} if data is None else data
         #: The statement at which the last compile failed, if it did.
@@ -68,9 +70,6 @@ class Model:
         self._names = [statement.names for statement in self.statements]
         statements = self.statements
         self._fixed = lru_cache(1024)(lambda number, changed: fixed_parts(statements[number], changed))
-        self._stated = lru_cache(1)(
-            lambda given: tuple(s._replace(body=None) if s.name in given else s for s in statements)
-        )
         self._named = _by_name(statements)
 
     @classmethod
@@ -93,6 +92,7 @@ class Model:
         self.failed = None
         self.check_given(data)
         ev = Reusing(self.statements, self._words, self._ranges)
+        ev.in_rows = self._in_rows
         marks = {name: _mark(value) for name, value in (changes or {}).items()}
         stale = {name for name in marks | self._marks if marks.get(name) != self._marks.get(name)}
         previous: Sequence[Piece | None] = self._pieces or [None for _ in self.statements]
@@ -120,7 +120,7 @@ class Model:
                     ev.symbols[statement.name] = piece.symbol
                 pieces.append(piece)
             self._pieces, self._marks, self._parts = pieces, marks, parts
-            return self._assemble(self._stated(frozenset(data)), [*pieces, *_block_objective(ev, pieces)])
+            return self._assemble([*pieces, *_block_objective(ev, pieces)])
 
     def _run(self, ev: Evaluator, statement: Statement, given: Any) -> Piece:
         ev.piece, ev.defaults = Piece(), {}
@@ -141,6 +141,7 @@ class Model:
         for lookup, found in ev.defaults.items():
             if not found:
                 ev.warn(f"`{lookup.text}` never has a value, so the fallback is always used", lookup.span)
+        ev.piece.statement = statement if given is ABSENT else _restated(statement, ev.piece.symbol)
         return ev.piece
 
 
@@ -151,6 +152,15 @@ def _by_name(statements: Sequence[Statement]) -> dict[str, Statement]:
             hint = f"it is first declared on line {first[statement.name].span.line}"
             raise ModelError(f"`{statement.name}` is declared twice", statement.span, hint)
     return first
+
+
+def _restated(statement: Statement, symbol: Symbol | None) -> Statement:
+    """With the value that was given from outside in place of its own, or with none if that is no scalar."""
+    if not isinstance(symbol, ParamSymbol) or symbol.keys.width or symbol.column is not None:
+        return statement._replace(body=None)
+    value = symbol.data.python().item(0)
+    literal = value if isinstance(value, int | float) else str(value)
+    return statement._replace(body=Node("literal", statement.span, (), literal))
 
 
 def _mark(value: Any) -> object:
@@ -208,9 +218,15 @@ def compile_file(path: str | os.PathLike[str], data: Mapping[str, Any] | None = 
 
 
 def compile_text(
-    text: str, data: Mapping[str, Any] | None = None, *, name: str = "model", folder: str | Path = "."
+    text: str,
+    data: Mapping[str, Any] | None = None,
+    *,
+    name: str = "model",
+    folder: str | Path = ".",
+    in_rows: Collection[str] = (),
 ) -> Problem:
-    return Model(text, data, name=name, folder=folder).compile()
+    """`in_rows` names the `let`s that rows added later will use, which are compiled as if optimised with."""
+    return Model(text, data, name=name, folder=folder, in_rows=in_rows).compile()
 
 
 def compile_call(text: str, origin: str) -> Call:

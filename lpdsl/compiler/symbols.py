@@ -111,6 +111,7 @@ class Piece:
     """Everything that one statement adds. It is kept, so that new data recompiles only what it reaches."""
 
     def __init__(self) -> None:
+        self.statement: Statement | None = None
         self.symbol: Symbol | None = None
         self.variables: list[Variables] = []
         self.constraints: Constraints | None = None

@@ -329,3 +329,14 @@ def test_a_total_within_a_sum_is_reported_and_in_constraints_is_refused_with_a_r
     with pytest.raises(lpdsl.ModelError, match="900,000,000 terms") as caught:
         lpdsl.compile(text=text + "subject to cap[i in S]: x[i] <= 0.05 * total")
     assert "make it a variable" in caught.value.notes[0]
+
+
+def test_parts_from_one_set_are_headed_by_their_index_names():
+    problem = compile_text("set I = 1..2 set K = 1..2 var x[i in I, k in K, j in I]")
+    assert problem.variable("x").keys.names == ("i", "K", "j")
+
+
+@pytest.mark.parametrize(("given", "shown"), [(1.1, 1.1), (Setting("2 * 3"), 6), (Setting("Oslo"), "Oslo")])
+def test_the_statement_of_a_scalar_shows_the_value_in_force(given, shown):
+    (statement,) = compile_text("param growth = 1", {"growth": given}).statements
+    assert statement.body.value == shown
