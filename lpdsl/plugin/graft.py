@@ -71,6 +71,15 @@ class Graft:
         names = self.formulation.priced
         return self.formulation.pricer is not None and (names is None or name in names)
 
+    def is_linear(self, name: str) -> bool:
+        """Whether its columns always give an expression's value. Those of logic may only bound it."""
+        form, defined = self.forms[name], np.zeros(self.own.column_count, bool)
+        if form.linear is None or form.hessian is not None:
+            return False
+        for definition in self.own.definitions:
+            defined[definition.columns] = True
+        return not any(defined[terms.columns].any() for terms in form.linear.terms)
+
     def separator(self, own: Separator) -> Separator:
         """One of the formulation's separators, in the model's numbering."""
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import copy
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from lpdsl.core.arrays import Ints
 from lpdsl.core.block import Block, Formulation
@@ -32,6 +33,17 @@ class ModelBlock(Block):
         self._model = model
         self._data = data
 
+    def with_rows_for(self, names: Collection[str]) -> Self:
+        """This block, with those of its `let`s that are beyond linear compiled to stand in rows."""
+        if not isinstance(self._model, str) or not names:
+            return self
+        formulas = {e.name for e in self.problem.expressions if e.linear is None}.intersection(names)
+        if not formulas:
+            return self
+        changed = copy.copy(self)
+        changed.problem = self._compiled(formulas)
+        return changed
+
     @cached_property
     def problem(self) -> Problem:
         """The whole formulation."""
@@ -41,11 +53,14 @@ class ModelBlock(Block):
             from lpdsl.bridge.from_pyomo import from_pyomo
 
             return from_pyomo(self._model).problem
+        return self._compiled()
+
+    def _compiled(self, in_rows: Collection[str] = ()) -> Problem:
         from lpdsl.compiler import compile_text
 
         data = self._data() if callable(self._data) else self._data
         try:
-            return compile_text(self._model, data, name=self.kind or "block")
+            return compile_text(self._model, data, name=self.kind or "block", in_rows=in_rows)
         except ModelError as error:
             if error.span is None or error.span.source.text != self._model:
                 raise

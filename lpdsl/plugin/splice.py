@@ -21,6 +21,7 @@ from lpdsl.plugin.formulation import Form, formulated, origin_of
 from lpdsl.plugin.graft import Graft, slots
 from lpdsl.plugin.members import by_name, joined, kept
 from lpdsl.plugin.mentions import has_objective_of, mentioned_in, uses_of
+from lpdsl.plugin.ready import ModelBlock
 
 
 class Splice:
@@ -37,7 +38,7 @@ class Splice:
         self._needed = self._uses.anywhere
         self._whole = whole
         self.problem = model.replace(blocks=(), expressions=model.expressions if whole else ())
-        for placement in model.blocks:
+        for placement in map(self._ready, model.blocks):
             made = formulated(
                 placement, mentioned_in(placement, None if whole else self._needed), whole, options
             )
@@ -50,6 +51,13 @@ class Splice:
                 if port.name not in placement.block.variables:
                     self._connect(graft, port)
             self._attach(graft)
+
+    def _ready(self, placement: Placement) -> Placement:
+        block = placement.block
+        if not isinstance(block, ModelBlock):
+            return placement
+        used = {name for name, _, ports in placement.ports if self._needed[ports].any()}
+        return placement._replace(block=block.with_rows_for(used - block.variables.keys()))
 
     def _own_columns(self, placement: Placement, made: Formulation) -> tuple[Ints, set[int]]:
         """The port that each of the formulation's columns is, or -1; and where those ports start."""
@@ -153,7 +161,7 @@ class Splice:
                 for objective in (self.problem.objective, *self.problem.later_objectives)
             )
             self.problem = self.problem.replace(objective=first, later_objectives=tuple(later))
-        self._report(ports, linear if form.hessian is None else None)
+        self._report(ports, linear if graft.is_linear(name) else None)
         if tied.any():
             chosen = np.flatnonzero(tied)
             rows = self._tie(graft, Port(name, positions[chosen], ports[chosen]), linear.take(chosen))
@@ -227,7 +235,7 @@ class Splice:
             for name, form in graft.forms.items()
             if self._whole and name in placement.block.expressions
             and f"{placement.name}.{name}" != problem.objective.name
-            and form.linear is not None and form.hessian is None
+            and form.linear is not None and graft.is_linear(name)
         ]  # fmt: skip
         sets = [(f"{placement.name}.{name}", index) for name, index in placement.block.sets.items()]
         self.problem = problem.replace(

@@ -174,8 +174,39 @@ def test_a_convex_expression_of_a_block_stays_convex_in_a_constraint():
     assert not problem.whole().integer.any()
     result = lpdsl.solve(problem)
     assert (result.objective, float(result["f.twice"])) == pytest.approx((6, 6))
-    with pytest.raises(lpdsl.ModelError, match=r"`f.twice` is a formula that can only be reported"):
-        solve(f"{block} subject to c: f.twice <= 3")
+
+
+LETS = """var x[1..3] >= -9, <= 9  maximize gain: sum(x[i] for i in 1..3)
+let off[i in 1..3] = abs(x[i] - i)  let twice = 2 * max(off[i] for i in 1..3)  let ratio = 1 / x[1]
+let toll = piecewise(x[1], [-1, 0], [0, 1])"""
+
+
+@pytest.mark.parametrize("route", ["direct", "pyomo", "solver"])
+@pytest.mark.parametrize(
+    ("rest", "optimum"),
+    [
+        ("subject to c[i in 1..3]: @off[i] <= i", 12),
+        ("subject to c: @twice <= 3", 10.5),
+        ("subject to c: @off[3] >= 7", 14),
+        ("subject to c: @off[1] <= 100  let seen = @off[2] + @toll", 27),
+        ("subject to c: @toll >= 0", 18),
+    ],
+)
+def test_a_let_beyond_linear_takes_side_constraints(rest, optimum, route):
+    problem = compiled(f'use f = written("{" ".join(LETS.split())}") {rest.replace("@", "f.")}')
+    result = lpdsl.solve(
+        problem.to_pyomo() if route == "pyomo" else problem, solver="highs" if route == "solver" else None
+    )
+    assert (result.status, result.objective) == ("optimal", pytest.approx(optimum))
+    if "f.off" in result or route != "pyomo":
+        assert result["f.off"].to_numpy() == pytest.approx(abs(result["f.x"].to_numpy() - [1, 2, 3]))
+
+
+def test_a_let_that_no_row_can_hold_is_only_reported():
+    block = f'use f = written("{" ".join(LETS.split())}")'
+    assert float(solve(block)["f.ratio"]) == pytest.approx(1 / 9)
+    with pytest.raises(lpdsl.ModelError, match=r"`f.ratio` is a formula that can only be reported"):
+        solve(f"{block} subject to c: f.ratio <= 3")
 
 
 def test_logic_beside_a_priced_block_does_not_write_the_block_out():
