@@ -29,6 +29,8 @@ class Grid(NamedTuple):
     locate: Locator
     #: The levels of a pandas index that have no name, and so may or may not be keys.
     row_labels: Sequence[Cells] = ()
+    #: Whether the headings are just the top row, with nothing to mark them as headings.
+    unmarked: bool = False
 
     @property
     def size(self) -> int:

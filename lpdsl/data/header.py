@@ -14,12 +14,8 @@ from lpdsl.data.numerals import numeral
 Row: TypeAlias = Sequence[str]
 #: The first rows of a sheet that are not empty, by their numbers.
 Head: TypeAlias = dict[int, Row]
-#: Words that often head a column, and are hardly ever a member.
-_HEADINGS = (
-    "category city code country customer day employee factory food from id item job key label location "
-    "machine market material member month name node nutrient origin period plant product project region "
-    "resource shift site source state store supplier task type value warehouse worker"
-)
+#: Words that may follow a set's name in its heading.
+_AFTER_NAME = r"_(?:name|id|code|label|key|number|no\.?)s?$"
 
 
 def rows_with_keys(head: Head, layout: Layout) -> list[int]:
@@ -86,32 +82,26 @@ def _refuse_doubtful_title(numbers: Sequence[int], rows: Sequence[Row], source: 
         raise Place(source, f"row {numbers[0] + 1}").fault(message, "delete the title, or the empty row")
 
 
-def require_set_header(grid: Grid, name: str, file: str) -> None:
-    """No model names a set's columns, so a first row that reads like the members might be one of them."""
-    known = _stems(re.split(r"[\W_]+", f"{_HEADINGS} {name} {file}".casefold()))
-
-    def is_known(heading: str) -> bool:
-        # "Plant A" and "plant1" are members, though "Plant name" is a heading.
-        parts = re.split(r"[\s_]+", heading.casefold())
-        return heading_key(heading) == heading_key(name) or _stems(parts) <= known
-
-    top = range(min(grid.size, 100))
-    for heading, column in zip(grid.headings, grid.columns, strict=True):
-        if is_known(heading) or _stands_out(heading, [column.written(row) for row in top]):
-            return
+def require_set_header(grid: Grid, name: str) -> None:
+    """No model names a set's columns, so only the set's own name shows that the first row is no member."""
+    headings = [heading_key(heading) for heading in grid.headings]
+    nouns = {*headings, *(re.sub(_AFTER_NAME, "", heading) for heading in headings)}
+    own = heading_key(name)
+    if (
+        nouns & _forms(own)
+        or any(own in _forms(noun) for noun in nouns if len(noun) > 1)
+        or headings == ["from", "to"]
+    ):
+        return
     row = ", ".join(f'"{heading}"' for heading in grid.headings)
+    as_table = f"`table {name}[{', '.join(headings)}]`, which serves as a set"
     raise grid.locate(0).fault(
         f"{row} could be the heading of `{name}` or its first member",
         f'make the first heading "{name}", in a new row if this one is a member',
+        f"or, if it is the heading, declare {as_table}" if all(map(str.isidentifier, headings)) else None,
     )
 
 
-def _stems(words: Sequence[str]) -> set[str]:
-    """Makes a plural and its singular alike."""
-    return {re.sub(r"(?<=..)(ies|es|[sey])$", "", word) for word in words}
-
-
-def _stands_out(heading: str, cells: Row) -> bool:
-    """Whether it alone has no digit, or alone has no capital."""
-    tests = (lambda text: any(map(str.isdigit, text)), lambda text: text != text.lower())
-    return bool(cells) and any(not has(heading) and all(map(has, cells)) for has in tests)
+def _forms(word: str) -> set[str]:
+    """A word and what its plural may be."""
+    return {word, f"{word}s", f"{word}es", re.sub("y$", "ies", word)}

@@ -50,7 +50,7 @@ def read_inline(span: Span, layout: Layout) -> Grid:
     header = _Row(lines[0], None)
     width = len(header.pieces)
     rows = [_Row(line, width) for line in lines[1:]]
-    if rows and all(map(_RULE.fullmatch, rows[0].pieces)):
+    if ruled := bool(rows) and all(map(_RULE.fullmatch, rows[0].pieces)):
         del rows[0]
     rows = [row for row in rows if any(p.strip() and not _is_long_rule(p) for p in row.pieces)]
     for row in rows:
@@ -71,7 +71,7 @@ def read_inline(span: Span, layout: Layout) -> Grid:
     texts = [[row.text(column) for row in rows] for column in range(width)]
     notation = Notation(lambda: (text for column in (headings, *texts) for text in column), typed=True)
     columns = [text_cells(column, partial(locate, number), notation) for number, column in enumerate(texts)]
-    return Grid("the table", headings, columns, lambda column: place(column, header))
+    return Grid("the table", headings, columns, lambda column: place(column, header), unmarked=not ruled)
 
 
 def _is_long_rule(piece: str) -> bool:

@@ -142,12 +142,13 @@ def plain_grid(source: str, data: Any, keys: Sequence[str]) -> Grid:
         parts = key_cells(list(data), source, numbered_rows(source, noun="record"))
         return plain_grid(source, list(data.values()), ())._replace(row_labels=parts)
     if is_collection(data) and not isinstance(data, np.ndarray):
-        records = [record._asdict() if hasattr(record, "_asdict") else record for record in data]
-        if all(isinstance(record, Mapping) for record in records):
+        records = list(data)
+        if set(map(type, records)) - {dict}:
+            records = [record._asdict() if hasattr(record, "_asdict") else record for record in records]
+        if all(issubclass(kind, Mapping) for kind in set(map(type, records))):
             headings = dict.fromkeys(chain.from_iterable(records) if records else keys)
-            return columns_grid(
-                source, [(h, [record.get(h) for record in records]) for h in headings], "record"
-            )
+            columns = ((heading, [record.get(heading) for record in records]) for heading in headings)
+            return columns_grid(source, columns, "record")
     forms = 'give columns by name, as in {"item": ["a", "b"], "cost": [1, 2]}, a list of records, or a frame'
     raise ModelError(f"{source} has no named columns", None, forms)
 

@@ -36,14 +36,15 @@ def _distinct(series: pl.Series) -> tuple[Sequence[Any], Ints]:
     if series.dtype.is_nested() or series.dtype in (pl.Object, pl.Null):
         return distinct(series.to_list())
     if series.dtype == pl.String:
-        categories = pl.Categories.random()
-        coded = series.cast(pl.Categorical(categories))
-        values, rows = categories.to_series().to_list(), coded.to_physical()
+        codes = series.cast(pl.Categorical(pl.Categories.random())).to_physical()
     else:
-        values, rows = series.drop_nulls().unique().sort().to_list(), series.rank("dense") - 1
-    if rows.has_nulls():
-        values, rows = [*values, None], rows.fill_null(len(values))
-    return values, rows.to_numpy()
+        codes = series.rank("dense") - 1
+    if codes.has_nulls():
+        codes = codes.fill_null(codes.n_unique() - 1)
+    rows = codes.to_numpy()
+    examples = np.zeros(int(rows.max()) + 1 if len(rows) else 0, np.uint32)
+    examples[rows] = np.arange(len(rows), dtype=np.uint32)
+    return series.gather(examples).to_list(), rows
 
 
 def _first(series: pl.Series, test: Callable[[pl.Series], pl.Series]) -> list[int]:

@@ -84,7 +84,9 @@ class Sheet:
             return place(number, int(rows[row]))
 
         columns = [self.cells(number, rows, partial(locate, number)) for number in kept]
-        grid = Grid(self.source, [headings[n] for n in kept], columns, lambda n: place(kept[n], top))
+        grid = Grid(
+            self.source, [headings[n] for n in kept], columns, lambda n: place(kept[n], top), unmarked=True
+        )
         if layout.width is None:
             _refuse_numbers_as_header(grid, layout)
             _refuse_totals(grid)

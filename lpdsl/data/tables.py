@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -79,8 +78,8 @@ def load_set(name: str, source: Any, words: Words) -> Index:
         return Index.of([], words=words)
     codes = [key_codes(column, words) for column in columns]
     members = distinct_keys(columns, codes, words, "a set lists each member once")
-    if grid and isinstance(source, FileSource) and Path(source.path).suffix.lower() != ".parquet":
-        require_set_header(grid, name, Path(source.path).stem)
+    if grid and grid.unmarked:
+        require_set_header(grid, name)
     return Index([members], words, names)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import logging
 import re
 import zipfile
 import zlib
@@ -34,10 +35,13 @@ _DAMAGE = (
     RuntimeError,  # What zipfile raises for a compression or encryption that it lacks.
     zlib.error,
     ElementTree.ParseError,
-    KeyError,
+    LookupError,
     ValueError,
     EOFError,
 )
+
+# With no handler, Python would print what fastexcel's parser logs about damage that is reported anyway.
+logging.getLogger("calamine").addHandler(logging.NullHandler())
 
 
 def read_workbook(data: bytes, source: str, sheet: str | None, layout: Layout) -> Grid:
@@ -177,7 +181,8 @@ def _refuse_vast(xml: str, source: str) -> None:
 
 def _valueless(xml: str, awaits_calculation: bool) -> Iterator[tuple[int, int, str]]:
     """Errors and formulas without a result, which fastexcel gives as empty cells: column, row and text."""
-    if 't="e"' not in xml and not re.search(r"[<:]f[ >]", xml):
+    # A pattern that starts with a rare letter is found much faster.
+    if 't="e"' not in xml and not re.search(r"f(?<=[<:]f)[ >]", xml):
         return
     cells = list(re.finditer(rf"{_CELL}(?:{_FORMULA}|(?=<[^>]*>#))(?:{_VALUE})?", xml))
     formulas = [cell for cell in cells if re.search(r"[<:]f[ >/]", cell[0])]

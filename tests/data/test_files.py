@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import os
 from pathlib import Path
 
 import polars as pl
@@ -184,6 +185,18 @@ def test_parquet(save):
     table = read_table("a.parquet", ["site"])
     assert content(table) == WANTED
     assert [table.column("day").written(row) for row in range(3)] == ["2027-03-04", "", "2027-03-01"]
+
+
+def test_a_damaged_parquet_file_prints_nothing(save, capfd):
+    pl.DataFrame({"k": ["a", "b", "c"], "v": [1.5, 2, 3]}).write_parquet(
+        "a.parquet", compression="uncompressed"
+    )
+    damaged = bytearray(Path("a.parquet").read_bytes())
+    damaged[63] = 1  # Polars panics at this.
+    with pytest.raises(ModelError, match="not a sound Parquet file"):
+        read_table(save(bytes(damaged), "a.parquet"))
+    os.write(2, b"still open")
+    assert capfd.readouterr().err == "still open"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

@@ -174,16 +174,34 @@ def test_only_files_pay_for_heavy_imports(save):
         "Seattle\nSD\nLA\n",
         "Bern,Rome\nOslo,Riga\n",
         "Oslo\n",
+        "depot\nC1\nC2\n",
+        "depot\n1\n2\n",
+        "food\nwater\n",
+        "id\nage\n",
+        "Foundry\nMill\n",
+        "source,target\na,b\n",
     ],
 )
 def test_a_set_without_a_header_does_not_lose_its_first_member(save, text):
     with pytest.raises(ModelError, match="could be the heading of `plants` or its first member"):
-        load_set("plants", save(text), Words())
+        load_set("plants", save(text, "foundries.csv"), Words())
 
 
-@pytest.mark.parametrize(
-    "heading", ["plants", "Plant", "Plant Name", "ID", "Name", "town", "City", "Foundry"]
-)
+def test_a_set_in_the_model_needs_a_heading_too():
+    with pytest.raises(ModelError, match="could be the heading of `S` or its first member"):
+        compile_text("set S =\n| a |\n| b |\nvar x[S]")
+    assert list(compile_text("set S =\n| a |\n|---|\n| b |\nvar x[S]").variable("x").keys) == ["b"]
+
+
+def test_any_other_heading_is_named_in_a_table(save):
+    path = save("Home Town\nBern\nRome\n")
+    with pytest.raises(ModelError, match=r"`table plants\[home_town\]`"):
+        load_set("plants", path, Words())
+    problem = compile_text("table plants[home_town]  var x[plants]", {"plants": path})
+    assert list(problem.variable("x").keys) == ["Bern", "Rome"]
+
+
+@pytest.mark.parametrize("heading", ["plants", "Plant", "Plant Name", "plant_id", "PLANT CODES"])
 def test_a_heading_that_shows_itself(save, heading):
-    path = save(f"{heading}\nSeattle\nSan Diego\n", "foundries.csv")
+    path = save(f"{heading}\nSeattle\nSan Diego\n")
     assert list(load_set("plants", path, Words())) == ["Seattle", "San Diego"]

@@ -1,4 +1,7 @@
 import datetime
+import subprocess
+import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -106,3 +109,15 @@ def test_a_stray_cell_in_the_far_corner_is_refused_at_once(save):
         sheet.write("CZ1000000", "x")
     with pytest.raises(ModelError, match="reaches to CZ1000000"):
         read_table("book.xlsx")
+
+
+@pytest.mark.parametrize(("old", "new"), [(b"<sheetData>", b"<sheetDatx>"), (b'"UTF-8"', b'"UxF-8"')])
+def test_a_damaged_workbook_prints_only_its_error(book, old, new):
+    book(only=[["k", "v"], ["a", 1]])
+    with zipfile.ZipFile("book.xlsx") as sound, zipfile.ZipFile("bad.xlsx", "w") as bad:
+        for name in sound.namelist():
+            bad.writestr(name, sound.read(name).replace(old, new))
+    # In this process, pytest would catch what is logged.
+    code = "import lpdsl\ntry: lpdsl.read_table('bad.xlsx')\nexcept lpdsl.ModelError as e: print(e.message)"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.stdout.startswith("bad.xlsx"), done.stderr) == (True, "")
