@@ -14,7 +14,7 @@ import numpy as np
 import pyomo.environ as pyo
 
 from lpdsl.bridge.flatten import identities
-from lpdsl.core.arrays import Floats
+from lpdsl.core.arrays import Array, Bools, Floats
 from lpdsl.core.errors import ModelError
 from lpdsl.core.problem import Problem
 
@@ -23,16 +23,19 @@ class Assumptions(NamedTuple):
     variables: list[Any]
     lower: Floats
     upper: Floats
+    integer: Bools
     #: Constraints and objectives, each with its expression and its sense.
     statements: list[tuple[Any, Any, Any]]
     narrowed: bool
 
     @classmethod
-    def of(
-        cls, model: Any, variables: list[Any], lower: Floats, upper: Floats, narrowed: bool
-    ) -> Assumptions:
+    def of(cls, model: Any, problem: Problem, variables: Array, narrowed: bool) -> Assumptions:
+        """`variables` has `None` for each column that the model lacks."""
+        present = np.flatnonzero([variable is not None for variable in variables])
+        ranges = problem.lower[present], problem.upper[present], problem.integer[present]
         parts = model.component_data_objects((pyo.Constraint, pyo.Objective))
-        return cls(variables, lower, upper, [(part, part.expr, _sense(part)) for part in parts], narrowed)
+        statements = [(part, part.expr, _sense(part)) for part in parts]
+        return cls(variables[present].tolist(), *ranges, statements, narrowed)
 
     def check(self, problem: Problem, variables: list[Any]) -> None:
         """Refuses an edit that loosens the model, whose columns are now `variables`."""
@@ -48,6 +51,9 @@ class Assumptions(NamedTuple):
         shared = np.intersect1d(identities(self.variables), identities(variables), return_indices=True)
         _, before, now = shared
         looser = (problem.lower[now] < self.lower[before]) | (problem.upper[now] > self.upper[before])
+        lower = problem.lower[now]
+        whole = problem.integer[now] | ((lower == problem.upper[now]) & (lower == np.round(lower)))
+        looser |= self.integer[before] & ~whole
         if looser.any():
             yield f"`{variables[now[looser].min()].name}` has a wider range"
         tighter = (problem.lower[now] > self.lower[before]) | (problem.upper[now] < self.upper[before])

@@ -13,6 +13,7 @@ from lpdsl.core.errors import ModelError
 from lpdsl.core.oracles import Rows
 from lpdsl.core.problem import Objective, Problem
 from lpdsl.core.solution import Options, Solution
+from lpdsl.files.outside import DROPPED
 from lpdsl.plugin.in_turn import solve_in_turn
 from lpdsl.solving import mip, scale, tighten
 from lpdsl.solving.convexity import require_convex
@@ -22,9 +23,6 @@ from lpdsl.solving.quadratic.certificate import tangent_bound
 from lpdsl.solving.runner import why_stopped
 from lpdsl.solving.tolerances import broken_rows, could_buy, row_maxima
 from lpdsl.solving.verify import check_point
-
-#: Solvers drop coefficients up to this size, and Pyomo hides their warning.
-_DROPPED = 1e-9
 
 
 def solve_with(solver_name: str, problem: Problem, options: Options) -> Solution:
@@ -195,13 +193,13 @@ def _run(
         hessian = scale.Scaling(factor * scaling.columns, scaling.columns).of_matrix(hessian)
     sizes = np.abs(scaled.matrix.values)
     _refuse(problem, sizes >= REFUSED)
-    lost = (sizes <= _DROPPED) & (sizes > 0)
+    lost = (sizes <= DROPPED) & (sizes > 0)
     if lost.any():
         lost &= ~scale.negligible(scaled.matrix, *tighten.implied_bounds(scaled))
     if problem.integer.any():
         _refuse(problem, lost)
     scaled = scaled.replace(
-        matrix=keeping(scaled.matrix, np.flatnonzero(sizes > _DROPPED)),
+        matrix=keeping(scaled.matrix, np.flatnonzero(sizes > DROPPED)),
         row_lower=np.where(empty, -np.inf, scaled.row_lower),
         row_upper=np.where(empty, np.inf, scaled.row_upper),
         objective=scaled.objective._replace(hessian=hessian),
@@ -224,10 +222,10 @@ def _lifted(problem: Problem, scaling: scale.Scaling) -> scale.Scaling:
     """Raises each row until a solver would drop none of its entries, if a factor of a million will do."""
     matrix = scaling.of_matrix(problem.matrix)
     sizes = np.abs(matrix.values)
-    small = (sizes <= _DROPPED) & (sizes >= 1e-6 * _DROPPED)
+    small = (sizes <= DROPPED) & (sizes >= 1e-6 * DROPPED)
     if not small.any():
         return scaling
-    needed = row_maxima(matrix, np.divide(2 * _DROPPED, sizes, out=np.ones(len(sizes)), where=small), 1.0)
+    needed = row_maxima(matrix, np.divide(2 * DROPPED, sizes, out=np.ones(len(sizes)), where=small), 1.0)
     return scaling._replace(rows=scaling.rows * scale.power_of_two(needed))
 
 

@@ -21,6 +21,7 @@ from lpdsl.core.errors import ModelError, ModelWarning
 from lpdsl.core.linear import Linear
 from lpdsl.core.problem import Declaration, Expression, Objective, Problem
 from lpdsl.core.solution import Solution
+from lpdsl.files.outside import used_columns
 from lpdsl.solving.grow import padded
 
 _NOT_A_NUMBER = "look for a NaN, a division by zero, or a Param or fixed variable without a value"
@@ -42,12 +43,7 @@ class Imported(NamedTuple):
         """
         with PauseGC():
             if solution.values is not None:
-                used = np.zeros(len(self.variables), bool)
-                used[self.problem.matrix.columns] = True
-                for objective in (self.problem.objective, *self.problem.later_objectives):
-                    used |= objective.cost != 0
-                    if objective.hessian is not None:
-                        used[objective.hessian.columns] = True
+                used = used_columns(self.problem)
                 states = zip(self.variables, solution.values.tolist(), used.tolist(), strict=False)
                 for variable, value, is_used in compress(states, (~self.fixed).tolist()):
                     if is_used or variable.value is None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,11 +22,13 @@ from pyomo.core.expr import (
 from lpdsl.bridge.assumptions import Assumptions
 from lpdsl.bridge.flatten import objects
 from lpdsl.bridge.origin import HELPERS, ORIGINS, Origin, origins_of
-from lpdsl.core.arrays import Array, Bools, Floats, Ints
+from lpdsl.core.arrays import Array, Floats, Ints
 from lpdsl.core.errors import ModelError
 from lpdsl.core.index import Factor, Index
+from lpdsl.core.lookup import Lookup
 from lpdsl.core.problem import Declaration, Objective, Problem
 from lpdsl.core.sparse import Matrix
+from lpdsl.files.outside import used_columns
 from lpdsl.plugin.expand import Expansion
 from lpdsl.plugin.members import by_name, joined
 
@@ -49,9 +51,7 @@ def to_pyomo(problem: Problem) -> Any:
     whole, narrowed = (problem, False) if expansion is None else (expansion.problem, expansion.narrowed)
     model, variables = build(whole)
     if problem.definitions or narrowed:
-        present = np.flatnonzero([variable is not None for variable in variables])
-        limits = whole.lower[present], whole.upper[present]
-        origins_of(model)[model] = Assumptions.of(model, variables[present].tolist(), *limits, narrowed)
+        origins_of(model)[model] = Assumptions.of(model, whole, variables, narrowed)
     return model
 
 
@@ -99,7 +99,9 @@ class _Builder:
         for name, index in problem.sets:
             if index.width:
                 self._add_set(name, index)
-        used = self._used_columns()
+        used = used_columns(problem)
+        for _, matrix, _ in self.expressions:
+            used[matrix.columns] = True
         for origin, keys, columns in _families(problem.variables):
             if origin.hidden and not used[columns].all():
                 keys, columns = keys.take(np.flatnonzero(used[columns])), columns[used[columns]]
@@ -122,16 +124,6 @@ class _Builder:
                 self._add_indexed(pyo.Constraint, origin, keys, relations[rows].tolist())
         self.model.add_component(ORIGINS, self.origins)
         return Built(self.model, self.variables)
-
-    def _used_columns(self) -> Bools:
-        used = np.zeros(self.problem.column_count, bool)
-        matrices = [self.problem.matrix, *(matrix for _, matrix, _ in self.expressions)]
-        for objective in self.objectives:
-            used[np.flatnonzero(objective.cost)] = True
-            matrices += [objective.hessian] if objective.hessian is not None else []
-        for matrix in matrices:
-            used[matrix.columns] = True
-        return used
 
     def _block(self, path: str) -> Any:
         if path not in self.blocks:
@@ -214,9 +206,12 @@ class _Builder:
 
     def _terms(self, columns: Ints, coefficients: Floats) -> list[Any]:
         terms = self.variables[columns]
-        scaled = coefficients != 1
-        pairs = zip(coefficients[scaled].tolist(), terms[scaled].tolist(), strict=True)
-        terms[scaled] = objects(map(MonomialTermExpression, pairs), int(scaled.sum()))
+        scaled = np.flatnonzero(coefficients != 1)
+        columns, coefficients = columns[scaled], coefficients[scaled]
+        # Terms cannot be changed, so all the rows that have the same one share it.
+        firsts, places = Lookup([np.unique(coefficients, return_inverse=True)[1], columns]).groups()
+        pairs = zip(coefficients[firsts].tolist(), self.variables[columns[firsts]].tolist(), strict=True)
+        terms[scaled] = objects(map(MonomialTermExpression, pairs), len(firsts))[places]
         return list(terms.tolist())
 
     def _sums(self, matrix: Matrix, constants: Floats | None = None) -> list[Any]:
@@ -247,18 +242,22 @@ class _Builder:
             any_variable = self._add(Origin("zero", hidden=True), pyo.Var(bounds=(0, 0)))
         for row in empty:
             bodies[row] = LinearExpression([MonomialTermExpression((0, any_variable))])
-        relations = map(_relation, problem.row_lower.tolist(), bodies, problem.row_upper.tolist())
-        return objects(relations, len(bodies))
+        return _relations(problem.row_lower, objects(bodies, len(bodies)), problem.row_upper)
 
 
-def _relation(lower: float, body: Any, upper: float) -> Any:
-    if lower == upper:
-        return EqualityExpression((body, upper))
-    if lower == -np.inf:
-        return InequalityExpression((body, upper), False)
-    if upper == np.inf:
-        return InequalityExpression((lower, body), False)
-    return RangedExpression((lower, body, upper), False)
+def _relations(lower: Floats, bodies: Array, upper: Floats) -> Array:
+    equal = lower == upper
+    at_most, at_least = ~equal & (lower == -np.inf), ~equal & (lower > -np.inf) & (upper == np.inf)
+    relations = np.empty(len(bodies), object)
+    for rows, kind, sides, strictness in (
+        (equal, EqualityExpression, (bodies, upper), ()),
+        (at_most, InequalityExpression, (bodies, upper), (repeat(False),)),
+        (at_least, InequalityExpression, (lower, bodies), (repeat(False),)),
+        (~(equal | at_most | at_least), RangedExpression, (lower, bodies, upper), (repeat(False),)),
+    ):
+        arguments = zip(*(side[rows].tolist() for side in sides), strict=True)
+        relations[rows] = objects(map(kind, arguments, *strictness), int(rows.sum()))
+    return relations
 
 
 def _is_stated(objective: Objective) -> bool:

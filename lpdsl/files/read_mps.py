@@ -102,14 +102,14 @@ class _Reader:
     def _numbers(self, words: Strings, finite: bool = False) -> Floats:
         numbers = words.numbers()
         if (faulty := ~np.isfinite(numbers) if finite else np.isnan(numbers)).any():
-            at = faulty.argmax()
+            at = int(faulty.argmax())
             raise self.file.error(words.starts[at], f"`{words.text(at)}` is not a finite number")
         return numbers
 
     def _find(self, names: Strings, known: Strings, section: str) -> Ints:
         numbers = names.places_in(known)
         if (numbers < 0).any():
-            at = numbers.argmin()
+            at = int(numbers.argmin())
             hint = did_you_mean(names.text(at), map(known.text, range(len(known))))
             raise self.file.error(names.starts[at], f"`{names.text(at)}` is not in `{section}`", hint)
         return numbers
@@ -125,7 +125,7 @@ class _Reader:
         ranges, ranged = self._row_values("RANGES")
         offset = 0.0 if goal is None else -float(sides[goal]) + 0.0
         if not np.isfinite(offset):
-            raise self.file.error(given[goal], "the objective's constant is infinite")
+            raise self.file.error(int(given[goal]), "the objective's constant is infinite")
         free, less, greater, equal = (kinds == kind for kind in range(4))
         sides, ranges = as_limits(sides), as_limits(ranges)
         self.file.refuse((ranged >= 0) & (free | np.isinf(sides)), ranged, "a range on a row with no limit")
@@ -218,7 +218,7 @@ class _Reader:
         kinds = lines.field(0).among(_BOUNDS)
 
         def among(*names: str) -> Bools:
-            return np.any([kinds == _BOUNDS.index(name) for name in names], axis=0)
+            return np.isin(_BOUNDS, names)[kinds]
 
         self._refuse(kinds < 0, lines, f"the kind of a bound is one of {', '.join(_BOUNDS[:9])}")
         self._refuse(among("SC", "SI"), lines, "lpdsl does not read semi-continuous variables")

@@ -150,7 +150,7 @@ def past(marks: Bools, run: Bools) -> Bools:
         carries += 1
         total[carries] += 1
         carries = carries[total[carries] == 0]
-    moved = np.unpackbits(total.view(np.uint8), count=len(run), bitorder="little").view(bool)
+    moved: Bools = np.unpackbits(total.view(np.uint8), count=len(run), bitorder="little").view(bool)
     return (moved | marks) & ~run
 
 

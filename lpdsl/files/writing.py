@@ -18,6 +18,7 @@ from lpdsl.core.problem import Problem
 from lpdsl.core.sparse import Matrix
 from lpdsl.files import names
 from lpdsl.files.atomic import replacing
+from lpdsl.files.outside import DROPPED, used_columns
 from lpdsl.plugin.members import kept
 from lpdsl.solving.load import REFUSED, check_numbers
 from lpdsl.solving.scale import SMALL, negligible, power_of_two
@@ -26,8 +27,6 @@ from lpdsl.solving.tolerances import row_maxima
 
 #: Pieces of text made at a time, so that memory does not grow with the file.
 _BATCH = 500_000
-#: HiGHS's readers drop coefficients up to this size.
-_DROPPED = 1e-9
 
 
 class Table(NamedTuple):
@@ -103,11 +102,9 @@ def _without_idle_helpers(problem: Problem) -> Problem:
         keep[declaration.slice] = not declaration.hidden
     if keep.all():
         return problem
-    keep[problem.matrix.columns] = keep[objective.cost != 0] = True
-    if (hessian := objective.hessian) is not None:
-        keep[hessian.columns] = True
+    keep |= used_columns(problem)
     numbers, width = np.cumsum(keep) - 1, int(keep.sum())
-    if hessian is not None:
+    if (hessian := objective.hessian) is not None:
         hessian = hessian.take(np.flatnonzero(keep)).renumbered(numbers, width)
     return problem.replace(
         matrix=problem.matrix.renumbered(numbers, width),
@@ -122,9 +119,9 @@ def _without_idle_helpers(problem: Problem) -> Problem:
 def _lifted(problem: Problem) -> Problem:
     """Multiplies by a power of two each row with a coefficient that matters and that a reader would drop."""
     matrix, sizes = problem.matrix, np.abs(problem.matrix.values)
-    if sizes.min(initial=1) > _DROPPED:
+    if sizes.min(initial=1) > DROPPED:
         return problem
-    tiny = (sizes <= _DROPPED) & (sizes > 0) & ~negligible(matrix, problem.lower, problem.upper)
+    tiny = (sizes <= DROPPED) & (sizes > 0) & ~negligible(matrix, problem.lower, problem.upper)
     smallest = -row_maxima(matrix, np.where(tiny, -sizes, -SMALL), -SMALL)
     factors = power_of_two(SMALL / np.maximum(smallest, 1e-200))
     limits = np.abs([problem.row_lower, problem.row_upper])

@@ -201,3 +201,15 @@ def test_loosening_a_model_with_logic_is_refused(edit, message, copy):
         with pytest.raises(ModelError) as caught:
             from_pyomo(model)
         assert message in caught.value.message
+
+
+@pytest.mark.parametrize("edit", [lambda x: setattr(x, "domain", pyo.Reals), lambda x: x.fix(2.5)])
+def test_logic_that_rests_on_whole_numbers_refuses_fractions(edit):
+    text = "var x >= 0, <= 9, integer  var y >= 0, <= 9  subject to rule: x >= 3 => y >= 2"
+    model = to_pyomo(compile_text(text))
+    model.x.fix(2)
+    from_pyomo(model)
+    model.x.unfix()
+    edit(model.x)
+    with pytest.raises(ModelError, match="`x` has a wider range"):
+        from_pyomo(model)
