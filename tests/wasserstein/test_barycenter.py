@@ -231,3 +231,16 @@ def test_limits_that_move_the_whole_barycenter(share, status):
     problem = lpdsl.compile(text=text, data=fixed_data(random_masses(3, 3, 49), grid(7, 7)))
     result, whole = lpdsl.solve(problem), lpdsl.solve(problem.whole())
     assert (result.status, result.objective) == (status, whole.objective and pytest.approx(whole.objective))
+
+
+@pytest.mark.parametrize("epsilon", [1, 0.02])
+def test_sinkhorn_on_a_grid_too_large_for_a_kernel_on_each_line(epsilon, monkeypatch):
+    text, data = (
+        FIXED + "use centre = barycenter(masses, support)",
+        fixed_data(random_masses(1, 3, 81), grid(9, 9)),
+    )
+    expected = solve(text, data, method=f"sinkhorn({epsilon})")
+    for module in ("kernel", "entropic"):
+        monkeypatch.setattr(f"lpdsl_plugins.wasserstein.{module}.MAX_KERNEL", 200)
+    result = solve(text, data, method=f"sinkhorn({epsilon})")
+    assert result.objective == pytest.approx(expected.objective, rel=1e-4)

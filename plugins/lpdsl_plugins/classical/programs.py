@@ -40,9 +40,7 @@ def without_objective(problem: lpdsl.Problem) -> lpdsl.Problem:
 
 
 def why_stopped(options: lpdsl.Options, otherwise: str) -> str:
-    if options.interrupted.is_set():
-        return "Interrupted."
-    return "Stopped at the time limit." if options.should_stop() else otherwise
+    return lpdsl.why_stopped(options) if options.should_stop() else otherwise
 
 
 def column_units(matrix: lpdsl.Matrix) -> Floats:

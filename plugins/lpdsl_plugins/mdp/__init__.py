@@ -24,7 +24,7 @@ def mdp(
     run per step. The variable is `visits[s, a]`, or `value[s]` with `form = "values"`. The outputs are
     `value[s]` and `policy[s, a]`.
     """
-    from lpdsl_plugins.mdp.block import build
+    from lpdsl_plugins.mdp.builder import build
 
     return build(transitions, discount, start, horizon, average, form)
 

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from lpdsl_plugins.mdp.block import Decisions
 
 _SHOWN_STEPS, _SHOWN_CHOICES = 10, 15
-_EXIT_CODES = {"infeasible": 3, "unbounded": 4, "unknown": 5}
 
 
 @click.group("mdp")
@@ -75,7 +74,7 @@ def simulate(
         if not result.has_solution:
             click.echo(f"error: there is no policy to run: the model is {result.status}", err=True)
             click.echo("  = `lpdsl solve` says why", err=True)
-            raise SystemExit(_EXIT_CODES[result.status])
+            raise SystemExit(lpdsl.EXIT_CODES[result.status])
         shares = result[f"{name}.policy"].to_numpy().ravel()
     else:
         shares = simulation.read_policy(block, policy)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -30,9 +30,8 @@ class Arcs:
 
     def hold(self, positions: Ints) -> Ints:
         """Takes in those that are new and allowed, and returns them."""
-        new = np.sort(positions)
-        is_held = np.append(self.held, -1)[np.searchsorted(self.held, new)] == new
-        new = new[~is_held & (np.diff(new, prepend=-1) > 0)]
+        new = lpdsl.distinct(positions)
+        new = new[np.append(self.held, -1)[np.searchsorted(self.held, new)] != new]
         new = new[np.isfinite(self.cost.at(*self.ends(new)))]
         self.held = np.insert(self.held, np.searchsorted(self.held, new), new)
         return new
@@ -74,49 +73,3 @@ class Arcs:
         yield self.rows[:, None] * self.width + self.columns[places], values - u[self.rows, None]
         places, values = cheapest(view.transposed(), self.columns, self.rows, u[self.rows], picks)
         yield self.rows[places] * self.width + self.columns[:, None], values - v[self.columns, None]
-
-
-def incidence(places: Sequence[Ints], values: Floats | float, width: int) -> lpdsl.Matrix:
-    """A row for each arc, with its value at one place from each array."""
-    count, each = len(places[0]), len(places)
-    entries = np.repeat(np.broadcast_to(values, count), each)
-    return lpdsl.Matrix(each * np.arange(count + 1), np.column_stack(places).ravel(), entries, width)
-
-
-def expression(name: str, keys: lpdsl.Index, members: Ints, costs: Floats) -> lpdsl.Expression:
-    """Adds up the first columns, each times its cost, into its member of `keys`."""
-    terms = lpdsl.Linear.of_columns(np.arange(len(costs))).times(costs)
-    return lpdsl.Expression(name, keys, terms.summed(members, keys.size))
-
-
-def seeding() -> lpdsl.Options:
-    """The limits of a search for first arcs. Any arcs will do, so it must not hold up the solve."""
-    return lpdsl.Options(time_limit=5)
-
-
-def solve_by_arcs(problem: lpdsl.Problem, options: lpdsl.Options) -> lpdsl.Solution:
-    """HiGHS's own search sees only the arcs at hand, so a proof takes a tree that prices at every node."""
-    is_plain_goal = problem.objective.hessian is None and not problem.later_objectives
-    if problem.pricers and problem.integer.any() and is_plain_goal:
-        return lpdsl.branch_and_bound(problem, options)
-    return lpdsl.solve_problem(problem, options)
-
-
-def worst_of(misses: dict[str, tuple[Floats, lpdsl.Index | None]]) -> tuple[float, str]:
-    """The largest miss, and the member that has it."""
-    name, (miss, keys) = max(misses.items(), key=lambda item: item[1][0].max(initial=0))
-    return float(miss.max(initial=0)), name if keys is None else keys.member(name, int(miss.argmax()))
-
-
-def stored(values: lpdsl.Values) -> tuple[Ints, Floats]:
-    """The positions that are not 0, and their values."""
-    kept = np.flatnonzero(values.array)
-    return kept if values.positions is None else values.positions[kept], values.array[kept]
-
-
-def sparse(name: str, keys: lpdsl.Index, positions: Ints, amounts: Floats) -> lpdsl.Values:
-    """Values at positions that may repeat, and come in any order."""
-    order = np.argsort(positions, kind="stable")
-    positions, amounts = positions[order], amounts[order]
-    firsts = np.flatnonzero(np.diff(positions, prepend=-1))
-    return lpdsl.Values(name, keys, np.add.reduceat(amounts, firsts), positions[firsts])

@@ -8,16 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.wasserstein.clouds import MAX_PAIRS
 from lpdsl_plugins.wasserstein.costs import Cost, MatrixCost, PointCost
 from lpdsl_plugins.wasserstein.exact import Transport, transport
-from lpdsl_plugins.wasserstein.kernel import exp_of
+from lpdsl_plugins.wasserstein.kernel import MAX_KERNEL, exp_of
 from lpdsl_plugins.wasserstein.mixture import Mixture
 from lpdsl_plugins.wasserstein.plans import Floats, Ints, Plan, staircase
 from lpdsl_plugins.wasserstein.scaling import Scaled, Settings, scale, shrunk
-
-#: Several arrays over all pairs are held at once.
-MAX_KERNEL = MAX_PAIRS // 2
 
 
 def _refuse_large(pairs: int) -> None:
@@ -138,10 +134,11 @@ class EntropicBarycenter:
         self.floor = cost.limits[0]
 
     def scaled(self, weights: Floats, settings: Settings, options: lpdsl.Options) -> Scaled:
-        _refuse_large(self.pairs)
         if self.lattice is not None:
+            _refuse_large(sum(len(ticks) ** 2 for ticks in self.lattice.ticks))
             tables = [(ticks[:, None] - ticks) ** 2 for ticks in self.lattice.ticks]
         else:
+            _refuse_large(self.pairs)
             count, width = self.columns.shape
             tables = [np.empty((count, len(self.open), width))]
             for table, own in zip(tables[0], self.mixture.members, strict=True):

@@ -15,20 +15,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.wasserstein.arcs import (
-    FEW_ARCS,
-    Arcs,
-    expression,
-    incidence,
-    seeding,
-    solve_by_arcs,
-    sparse,
-    stored,
-    worst_of,
-)
+from lpdsl_plugins.wasserstein import programs
+from lpdsl_plugins.wasserstein.arcs import FEW_ARCS, Arcs
 from lpdsl_plugins.wasserstein.clouds import Cloud
 from lpdsl_plugins.wasserstein.costs import Cost
-from lpdsl_plugins.wasserstein.entropic import MAX_KERNEL, EntropicBarycenter, Smooth
+from lpdsl_plugins.wasserstein.entropic import EntropicBarycenter, Smooth
+from lpdsl_plugins.wasserstein.kernel import MAX_KERNEL
 from lpdsl_plugins.wasserstein.mixture import Mixture
 from lpdsl_plugins.wasserstein.plans import Floats, Ints, Plan, staircase, totals
 from lpdsl_plugins.wasserstein.scaling import Settings
@@ -73,19 +65,27 @@ class Barycenter(lpdsl.Block):
         height, count = self.support.keys.size, len(self.members)
         parcels, rows = np.divmod(positions, height)
         owners = self.owners[parcels]
-        matrix = incidence([parcels, count + owners * height + rows], 1.0, count + len(self.weights) * height)
+        matrix = programs.incidence(
+            [parcels, count + owners * height + rows], 1.0, count + len(self.weights) * height
+        )
         return matrix, owners, self.cost.at(rows, self.members[parcels])
 
-    def formulate(self, mentioned: Mapping[str, Ints], whole: bool) -> lpdsl.Formulation:
+    def formulate(
+        self, mentioned: Mapping[str, Ints], whole: bool, options: lpdsl.Options | None = None
+    ) -> lpdsl.Formulation:
         height, count, parcels = self.support.keys.size, len(self.weights), self.parcels
         networks = [Arcs(self.cost, np.arange(height), own) for own in self.mixture.members]
         whole = whole or self.whole_size() <= FEW_ARCS
-        first = [arcs.all() for arcs in networks] if whole else self._first_arcs(networks, seeding())
+        first = (
+            [arcs.all() for arcs in networks]
+            if whole
+            else self._first_arcs(networks, programs.seeding(options))
+        )
         positions = self._joined(
             networks, [arcs.hold(own) for arcs, own in zip(networks, first, strict=True)]
         )
         matrix, owners, costs = self._columns(positions)
-        sums = incidence(
+        sums = programs.incidence(
             list(len(parcels) + np.arange(count * height).reshape(count, -1)), -1.0, matrix.width
         )
         limits, keys = np.append(self.shares, np.zeros(count * height)), parcels.cross(self.support.keys)
@@ -99,7 +99,9 @@ class Barycenter(lpdsl.Block):
             constraints={"sent": parcels, "received": self.mixture.names.cross(self.support.keys)},
             objective_name="cost",
         )
-        problem = problem.replace(expressions=(expression("cost_to", self.mixture.names, owners, costs),))
+        problem = problem.replace(
+            expressions=(programs.expression("cost_to", self.mixture.names, owners, costs),)
+        )
         return lpdsl.Formulation(problem, None if whole else _Pricer(self, networks, keys))
 
     def _joined(self, networks: list[Arcs], chosen: list[Ints]) -> Ints:
@@ -138,7 +140,10 @@ class Barycenter(lpdsl.Block):
         if not len(positions := self._joined(networks, new)):
             return None
         matrix, owners, costs = self._columns(positions)
-        counted = {"cost": self.weights[owners] * costs, "cost_to": incidence([owners], costs, len(networks))}
+        counted = {
+            "cost": self.weights[owners] * costs,
+            "cost_to": programs.incidence([owners], costs, len(networks)),
+        }
         return lpdsl.Priced("plan", keys.take(positions), matrix, counted)
 
     def solve_within(self, model: lpdsl.Spliced, options: lpdsl.Options) -> lpdsl.Solution:
@@ -148,7 +153,7 @@ class Barycenter(lpdsl.Block):
         )
         if isinstance(pricer, _Pricer) and limits is not None:
             pricer.waiting = self._first_arcs(pricer.networks, options, limits)
-        solution = solve_by_arcs(model.problem, options)
+        solution = programs.solve_by_arcs(model.problem, options)
         solution.notes = (*self.mixture.cloud.notes, *solution.notes)
         return solution
 
@@ -158,14 +163,14 @@ class Barycenter(lpdsl.Block):
         amounts = np.concatenate([plan.amounts for plan in plans])
         variables = {
             "mass": lpdsl.Values("mass", self.support.keys, mass),
-            "plan": sparse("plan", self.parcels.cross(self.support.keys), positions, amounts),
+            "plan": programs.sparse("plan", self.parcels.cross(self.support.keys), positions, amounts),
         }
         return lpdsl.Answer(variables, notes=self.mixture.cloud.notes, extra=smooth)
 
     def check(self, answer: lpdsl.Answer) -> lpdsl.Check:
         plan, mass = answer.variables["plan"], answer.variables["mass"].to_numpy().ravel()
         keys = self.parcels.cross(self.support.keys)
-        positions, amounts = stored(plan)
+        positions, amounts = programs.stored(plan)
         matrix, owners, costs = self._columns(keys.locate(plan.index.take(positions)))
         sent, received = np.split(matrix.weighted(amounts), [len(self.members)])
         forbidden = np.isinf(costs)
@@ -173,7 +178,7 @@ class Barycenter(lpdsl.Block):
         if isinstance(smooth := answer.extra, Smooth):
             sent, received = sent + np.concatenate(smooth.columns), received + smooth.rows.ravel()
             cost_to += smooth.costs
-        violation, worst = worst_of(
+        violation, worst = programs.worst_of(
             {
                 "the mass sent by a point": (np.abs(sent - self.shares), None),
                 "mass": (np.abs(received.reshape(-1, len(mass)) - mass).max(axis=0), self.support.keys),

@@ -6,12 +6,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lpdsl_plugins.wasserstein.plans import Floats
+from lpdsl_plugins.wasserstein.costs import slices
+from lpdsl_plugins.wasserstein.plans import Floats, Ints
 
 #: Stands for the logarithm of 0. It is finite, so that differences are never NaN.
 NOTHING = -1e100
 #: A sum this large has lost no digit to terms that underflowed.
 _SAFE = 1e-250
+#: Entries in the kernels of one axis. Several such arrays are held at once.
+MAX_KERNEL = 50_000_000
 
 
 def log_of(masses: Floats) -> Floats:
@@ -27,7 +30,8 @@ class _Axis:
     """log Σⱼ exp(g[line, j] - table[i, j] / ε), for each line and each i. A table may differ by line.
 
     While nothing underflows, all lines share one kernel. After that each line has its own, which has
-    absorbed a recent `g` (Schmitzer, 2019) and is made again whenever `g` has moved too far.
+    absorbed a recent `g` (Schmitzer, 2019) and is made again whenever `g` has moved too far. Where those
+    would be too large, the sums that underflow are taken afresh each time.
     """
 
     def __init__(self, table: Floats, epsilon: float) -> None:
@@ -45,9 +49,13 @@ class _Axis:
             sums = (
                 moved @ self.kernel.T if self.kernel.ndim == 2 else (self.kernel @ moved[..., None])[..., 0]
             )
-            if sums.min() > _SAFE:
+            is_safe = sums.min() > _SAFE
+            if is_safe or (self.table.ndim == 2 and len(logs) * self.table.size > MAX_KERNEL):
+                lost = None if is_safe else np.nonzero(sums <= _SAFE)
                 result: Floats = np.log(sums, out=sums)
                 result += top + self.peaks
+                if lost is not None:
+                    result[lost] = self._afresh(logs, *lost)
                 return result
         self.kernel = None
         kernel = np.empty((len(logs), *self.table.shape[-2:]))
@@ -57,6 +65,14 @@ class _Axis:
         kernel -= self.peaks[..., None]
         self.kernel = exp_of(kernel)
         return np.asarray(np.log(kernel.sum(axis=2)) + self.peaks)
+
+    def _afresh(self, logs: Floats, lines: Ints, rows: Ints) -> Floats:
+        result = np.empty(len(lines))
+        for part in slices(len(lines), logs.shape[1]):
+            terms = logs[lines[part]] - self.table[rows[part]] / self.epsilon
+            peaks = terms.max(axis=1)
+            result[part] = np.log(exp_of(terms - peaks[:, None]).sum(axis=1)) + peaks
+        return result
 
 
 class Kernel:

@@ -57,8 +57,8 @@ class Network:
         if known is None:  # Rough prices can leave a column without arcs.
             more_rows, more_columns, values = self._candidates(u, _FIRST_PICKS, False)
             v = finite(values.min(axis=1))
-            pairs = np.sort(np.append(rows, more_rows) * len(v) + np.append(columns, more_columns))
-            rows, columns = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], len(v))
+            pairs = np.append(rows, more_rows) * len(v) + np.append(columns, more_columns)
+            rows, columns = np.divmod(lpdsl.distinct(pairs), len(v))
         costs = self._costs(rows, columns)
         order = np.argsort(costs - u[rows] - v[columns])[: np.isfinite(costs).sum()]
         rows, columns, costs = rows[order], columns[order], costs[order]

@@ -28,7 +28,7 @@ class Sides:
         chosen = np.flatnonzero(is_free)[np.unique(ports[is_free], return_index=True)[1]]
         self._ties, self._ports, self._factors = ties[chosen], ports[chosen], factors[chosen]
         #: The rows and columns that are left.
-        self.rows, self.columns = np.setdiff1d(rows, self._ties), np.setdiff1d(columns, self._ports)
+        self.rows, self.columns = rows[~np.isin(rows, self._ties)], columns[~np.isin(columns, self._ports)]
         #: What each port counts in those rows.
         self._uses = by_column.take(self._ports).transposed().take(self.rows)
         self._matrix = by_column.take(self.columns).transposed().take(self.rows)

@@ -15,17 +15,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.wasserstein.arcs import (
-    FEW_ARCS,
-    Arcs,
-    expression,
-    incidence,
-    seeding,
-    solve_by_arcs,
-    sparse,
-    stored,
-    worst_of,
-)
+from lpdsl_plugins.wasserstein import programs
+from lpdsl_plugins.wasserstein.arcs import FEW_ARCS, Arcs
 from lpdsl_plugins.wasserstein.clouds import FORBIDDEN, MAX_PAIRS, Cloud
 from lpdsl_plugins.wasserstein.constrained import ArcPricer, solve_by_plans
 from lpdsl_plugins.wasserstein.costs import Cost, PointCost, with_spare
@@ -80,7 +71,7 @@ class Wasserstein(lpdsl.Block):
             return lpdsl.Answer({}, "unknown", notes=(*notes, "It stopped before it had found a plan."))
         named = zip(self.constraints.items(), self.duals(solved.u, solved.v), strict=True)
         return lpdsl.Answer(
-            {"plan": sparse("plan", self.pairs, *self.moves(solved.plan))},
+            {"plan": programs.sparse("plan", self.pairs, *self.moves(solved.plan))},
             "optimal" if solved.finished else "feasible",
             {name: lpdsl.Values(name, keys, duals) for (name, keys), duals in named},
             iterations=solved.pivots,
@@ -101,7 +92,7 @@ class Wasserstein(lpdsl.Block):
         return (2 - self.mass) * proved(cost, a, b, v)
 
     def plan_of(self, answer: lpdsl.Answer) -> Plan:
-        positions, amounts = stored(answer.variables["plan"])
+        positions, amounts = programs.stored(answer.variables["plan"])
         return Plan(*np.divmod(positions, self.cost.shape[1]), amounts)
 
     def check(self, answer: lpdsl.Answer) -> lpdsl.Check:
@@ -115,7 +106,7 @@ class Wasserstein(lpdsl.Block):
         }
         sent, received = plan.marginals(self.cost.shape)
         excess = np.abs if self.mass == 1 else np.positive
-        violation, worst = worst_of(
+        violation, worst = programs.worst_of(
             {
                 "supply": (excess(sent - self.a.weights), self.a.keys),
                 "demand": (excess(received - self.b.weights), self.b.keys),
@@ -137,9 +128,11 @@ class Wasserstein(lpdsl.Block):
     def _incidence(self, rows: Ints, columns: Ints) -> lpdsl.Matrix:
         height, width = self.cost.shape
         places = [rows, height + columns] + [np.full(len(rows), height + width)] * (self.mass < 1)
-        return incidence(places, 1.0, height + width + (self.mass < 1))
+        return programs.incidence(places, 1.0, height + width + (self.mass < 1))
 
-    def formulate(self, mentioned: Mapping[str, Ints], whole: bool) -> lpdsl.Formulation:
+    def formulate(
+        self, mentioned: Mapping[str, Ints], whole: bool, options: lpdsl.Options | None = None
+    ) -> lpdsl.Formulation:
         a, b = self.a.weights, self.b.weights
         arcs = Arcs(self.cost, np.flatnonzero(a), np.flatnonzero(b))
         named = mentioned.get("plan", np.zeros(0, np.int64))
@@ -148,11 +141,11 @@ class Wasserstein(lpdsl.Block):
             positions: Ints = np.arange(self.pairs.size)
             keys = self.pairs
         else:
-            first = transport(*self.full, seeding())
+            first = transport(*self.full, programs.seeding(options))
             arcs.hold(np.append(named, arcs.near(first.u[: len(a)], first.v[: len(b)], 4)))
             if first.plan is not None:
                 arcs.hold(self.moves(first.plan)[0])
-            positions = np.union1d(named, arcs.held)
+            positions = lpdsl.distinct(np.append(named, arcs.held))
             keys = self.pairs.take(positions)
         rows, columns = arcs.ends(positions)
         costs = self.cost.at(rows, columns)
@@ -173,7 +166,11 @@ class Wasserstein(lpdsl.Block):
             objective_name="cost",
         )
         terms = self._terms(rows, columns, costs)
-        others = (expression(name, self.expressions[name], *terms[name]) for name in terms if name != "cost")
+        others = (
+            programs.expression(name, self.expressions[name], *terms[name])
+            for name in terms
+            if name != "cost"
+        )
         pricer = None if whole else ArcPricer(self, arcs, positions, named, first)
         return lpdsl.Formulation(problem.replace(expressions=tuple(others)), pricer)
 
@@ -182,13 +179,13 @@ class Wasserstein(lpdsl.Block):
             return None
         rows, columns = np.divmod(positions, self.cost.shape[1])
         counted = {
-            name: incidence([members], each, self.expressions[name].size)
+            name: programs.incidence([members], each, self.expressions[name].size)
             for name, (members, each) in self._terms(rows, columns, self.cost.at(rows, columns)).items()
         }
         return lpdsl.Priced("plan", self.pairs.take(positions), self._incidence(rows, columns), counted)
 
     def solve_within(self, model: lpdsl.Spliced, options: lpdsl.Options) -> lpdsl.Solution | None:
-        solution = solve_by_plans(model, options) or solve_by_arcs(model.problem, options)
+        solution = solve_by_plans(model, options) or programs.solve_by_arcs(model.problem, options)
         solution.notes = (*self.a.notes, *self.b.notes, *solution.notes)
         return solution
 

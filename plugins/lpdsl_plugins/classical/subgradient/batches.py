@@ -38,7 +38,7 @@ def descend(
         return offset if project is None else project(origin + offset) - origin
 
     # A tenth of the way to where the tangent reaches 0, which is where many losses end.
-    walk = Walk(0.1 * (abs(least) or 1) / (size or 1), options, limit)
+    walk = Walk(0.1 * (abs(least) or 1) / (size or 1), options, limit, tolerance)
     while size and not walk.stopped:
         mean, last = (origin + metric.push(at) for at in walk.stage(0 * best, direction_at, nearest))
         value, slope = oracle.evaluate(mean, None)

@@ -36,7 +36,7 @@ def solve_by_penalty(
         return lpdsl.Solution("infeasible")
     penalty, sense = _Penalty(problem), sense_of(problem)
     best = point = penalty.start()
-    walk, bound = Walk(penalty.typical / 10, options, limit), -math.inf
+    walk, bound = Walk(penalty.typical / 10, options, limit, tolerance), -math.inf
     doubt: float = _DOUBT
 
     def outcome() -> lpdsl.Solution:

@@ -16,13 +16,14 @@ from lpdsl_plugins.classical.programs import Floats, why_stopped
 #: A stage has four parts, of this many steps at first. Shorter steps get longer stages.
 _FIRST_PART = 25
 _LENGTHENING = 1.15
-_FEWEST_STEPS = 2000
+#: So many steps are taken before the objective can count as settled: 2 / tolerance, within these limits.
+_FEWEST_STEPS = 500, 2000
 
 
 class Walk:
     """Projected subgradient steps, taken in stages."""
 
-    def __init__(self, length: float, options: lpdsl.Options, limit: int) -> None:
+    def __init__(self, length: float, options: lpdsl.Options, limit: int, tolerance: float) -> None:
         self.length = length
         self.steps = 0
         #: Whether the last stage came to rest, as far as steps of its length can.
@@ -33,6 +34,7 @@ class Walk:
         self._history: list[tuple[int, float]] = []
         self._options = options
         self._limit = limit
+        self._fewest = float(np.clip(2 / (tolerance or 1e-9), *_FEWEST_STEPS))
 
     @property
     def stopped(self) -> bool:
@@ -81,5 +83,5 @@ class Walk:
         self._history.append((self.steps, value))
         older = sum(steps <= self.steps / 2 for steps, _ in self._history)
         recent = [value for _, value in self._history[max(older - 1, 0) :]]
-        fewest = _FEWEST_STEPS if self.resting else 5 * _FEWEST_STEPS
+        fewest = self._fewest if self.resting else 5 * self._fewest
         return self.steps >= fewest and max(recent) - min(recent) <= allowed
