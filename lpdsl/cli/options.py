@@ -72,7 +72,7 @@ model_options = _together(
 transform_option = click.option(
     "--transform", multiple=True, metavar="CALL", help="Rewrite the problem first, such as `dual`."
 )
-#: Gives a command the arguments of `Plan.of` and of `make_options`.
+#: Gives a command the arguments of `Plan.of` and of `make_options`, and `sensitivity`.
 solver_options = _together(
     click.option("--method", metavar="CALL", help="The solve method, such as 'sinkhorn(epsilon=0.01)'."),
     transform_option,
@@ -92,8 +92,20 @@ solver_options = _together(
     click.option(
         "--threads", type=click.IntRange(1), metavar="N", help="How many threads the solver may use."
     ),
+    click.option("--sensitivity", is_flag=True, help="Add duals, reduced costs, slacks and their ranges."),
 )
 all_option = click.option("--all", "everything", is_flag=True, help="Print it all, however long.")
+
+
+def _somewhere(ctx: click.Context, option: click.Parameter, path: str | None) -> str | None:
+    if path is not None and path.strip() in ("", "-"):
+        raise click.BadParameter("name a file or folder; --json prints to standard output")
+    return path
+
+
+def output_option(text: str) -> Callable[[Function], Function]:
+    kind = click.Path(readable=False)
+    return click.option("--output", "-o", type=kind, callback=_somewhere, metavar="PATH", help=text)
 
 
 def given_data(settings: Pairs, data: Pairs) -> dict[str, Any]:

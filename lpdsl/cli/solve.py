@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from lpdsl.cli import console
-from lpdsl.cli.options import Pairs, all_option, model_options, opened, solver_options
+from lpdsl.cli.options import Pairs, all_option, model_options, opened, output_option, solver_options
 
 if TYPE_CHECKING:
     from lpdsl.reports.result import Result
@@ -20,14 +20,7 @@ EXIT_CODES = {"optimal": 0, "feasible": 0, "approximate": 0, "infeasible": 3, "u
 @click.command(short_help="Solve a model and print the result.")
 @model_options
 @solver_options
-@click.option("--sensitivity", is_flag=True, help="Add duals, reduced costs, slacks and their ranges.")
-@click.option(
-    "--output",
-    "-o",
-    type=click.Path(readable=False),
-    metavar="PATH",
-    help="Save a .xlsx, .json or .html file, a folder of CSV files, or a figure as .png or .svg.",
-)
+@output_option("Save a .xlsx, .json or .html file, a folder of CSV files, or a figure as .png or .svg.")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
 @all_option
 @click.pass_context
@@ -60,8 +53,6 @@ def solve(
     from lpdsl.cli.progress import Watch
     from lpdsl.reports.interrupts import catching_interrupt
 
-    if output is not None and output.strip() in ("", "-"):
-        raise click.BadParameter("name a file or folder; --json prints the result", param_hint="--output")
     limits = api.make_options(time_limit, gap, threads, options)
     plan = api.Plan.of(method, transform, solver, "--")
     model = opened(file, settings, data)

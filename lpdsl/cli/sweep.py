@@ -13,7 +13,7 @@ import click
 
 from lpdsl.cli import console
 from lpdsl.cli.app import FAULT
-from lpdsl.cli.options import Pairs, all_option, given_data, model_options, solver_options
+from lpdsl.cli.options import Pairs, all_option, given_data, model_options, output_option, solver_options
 from lpdsl.cli.solve import EXIT_CODES
 
 #: A sweep that ends sooner shows no bar, and does not pay for importing Rich.
@@ -24,17 +24,10 @@ _QUIET_SECONDS = 0.7
 @model_options
 @click.argument("scenarios", type=click.Path(path_type=Path, readable=False))
 @solver_options
-@click.option("--sensitivity", is_flag=True, help="Add duals, reduced costs, slacks and their ranges.")
 @click.option("--cold", is_flag=True, help="Start no solve from the last, so ties fall as in `solve`.")
 @click.option("--jobs", "-j", type=click.IntRange(1), metavar="N", help="Solve at most N scenarios at once.")
 @click.option("--scheduler", metavar="ADDRESS", help="Solve on the workers of this Dask scheduler.")
-@click.option(
-    "--output",
-    "-o",
-    type=click.Path(readable=False),
-    metavar="PATH",
-    help="Save results as they come, and resume from them: .jsonl, .json, .xlsx, .csv or a folder.",
-)
+@output_option("Save results as they come, and resume from them: .jsonl, .json, .xlsx, .csv or a folder.")
 @click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON object a line, in the scenarios' order."
 )
@@ -77,8 +70,6 @@ def sweep(
     from lpdsl.sweeps.sources import open_source
     from lpdsl.sweeps.summary import ERROR, Summary
 
-    if output is not None and output.strip() in ("", "-"):
-        raise click.BadParameter("name a file or folder; --json prints the results", param_hint="--output")
     plan, limits = Plan.of(method, transform, solver, "--"), (time_limit, gap, threads, options)
     source = open_source(file, given_data(settings, data), None)
     wanted = frozenset(["text"] if as_json else [])

@@ -123,6 +123,20 @@ class Linear:
         terms = [part._replace(columns=columns[part.columns]) for part in self.terms]
         return Linear(self.size, terms, self.constant)
 
+    def substituted(self, slots: Ints, values: Linear) -> Linear:
+        """With expression `slots[j]` of `values` in place of each column `j` whose slot is not -1."""
+        terms, constant = [], self.constant
+        for part in self.terms:
+            found = slots.take(part.columns)
+            if (found < 0).all():
+                terms.append(part)
+                continue
+            rows, hit = part.all_rows(), found >= 0
+            value = values.take(found[hit]).times(part.all_coefficients()[hit]).summed(rows[hit], self.size)
+            terms += [part.take(np.flatnonzero(~hit), rows[~hit]), *value.terms]
+            constant = constant + value.constant
+        return Linear(self.size, terms, constant)
+
     def at(self, point: Floats) -> Floats:
         """The value of each expression."""
         total = self.constants.astype(np.float64)

@@ -7,7 +7,7 @@ import numpy as np
 from lpdsl.core.arrays import Floats
 from lpdsl.core.errors import ModelError, Span
 from lpdsl.core.index import Index
-from lpdsl.core.linear import Linear, Terms
+from lpdsl.core.linear import Linear
 from lpdsl.core.problem import Declaration, Objective, Problem
 from lpdsl.core.sparse import Matrix
 from lpdsl.logic.form import Form, Limited
@@ -89,19 +89,9 @@ class _Substitution:
         )
 
     def __call__(self, linear: Linear) -> Linear:
-        done: list[Terms] = []
-        pending, constant = linear.terms, linear.constants
-        while pending:
-            part = pending[0]
-            slots = self._slots[part.columns]
-            if (slots < 0).all():
-                done, pending = [*done, part], pending[1:]
-                continue
-            rows, weights, kept = part.all_rows(), part.all_coefficients(), slots < 0
-            done.append(Terms(rows[kept], part.columns[kept], weights[kept]))
-            value = self._values.take(slots[~kept]).times(weights[~kept]).summed(rows[~kept], linear.size)
-            pending, constant = [*value.terms, *pending[1:]], constant + value.constant
-        return Linear(linear.size, done, constant)
+        while any((self._slots.take(part.columns) >= 0).any() for part in linear.terms):
+            linear = linear.substituted(self._slots, self._values)
+        return linear
 
 
 def _assembled(rewriting: Rewriting) -> Problem:

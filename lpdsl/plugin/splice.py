@@ -255,13 +255,7 @@ def _substituted(mine: Linear, ports: Ints, linear: Linear, width: int) -> Linea
     """`mine` with each of the columns `ports` replaced by its expression in `linear`."""
     slot = np.full(width, -1)
     slot[ports] = np.arange(len(ports))
-    result = Linear(mine.size, (), mine.constant)
-    for terms in mine.terms:
-        rows, hit = terms.all_rows(), slot[terms.columns] >= 0
-        inserted = linear.take(slot[terms.columns[hit]]).times(terms.all_coefficients()[hit])
-        others = Linear(mine.size, [terms.take(np.flatnonzero(~hit), rows[~hit])])
-        result = result + others + inserted.summed(rows[hit], mine.size)
-    return result
+    return mine.substituted(slot, linear)
 
 
 def _curvature(parts: list[tuple[Ints, Ints, Floats]], width: int) -> Matrix | None:
