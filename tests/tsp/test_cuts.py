@@ -39,7 +39,7 @@ def test_a_comb_cuts_off_two_triangles_and_no_tour():
     ).T
     values = np.array([0.5] * 6 + [1] * 5)
     found = domino_parity(Support.of(8, tails, heads, values), np.random.default_rng(0))
-    for cuts in (found, found.sparser(tails, heads, 2)):
+    for cuts in (found, found.sparser(tails, heads)):
         assert (cuts.limits - cuts.coefficients(tails, heads) @ values) == pytest.approx(1)
         tours = every_tour(8)
         sums = (

@@ -7,7 +7,7 @@ import pytest
 from tsp.tours import KINDS, MATRIX_MODEL, distances, every_tour, solve, totals, tour_of
 
 import lpdsl
-from lpdsl_plugins.tsp import christofides, instance, polish
+from lpdsl_plugins.tsp import christofides, instance, matching, polish
 from lpdsl_plugins.tsp.neural.knapsack import Knapsack
 from lpdsl_plugins.tsp.neural.network import Network
 from lpdsl_plugins.tsp.neural.trainer import train
@@ -81,19 +81,31 @@ def test_greedy_takes_the_shortest_edges_in_turn():
 
 @pytest.mark.parametrize("kind", ["plane", "grid", "symmetric"])
 def test_the_parts_of_christofides_are_the_shortest(kind):
-    from scipy.optimize import LinearConstraint, milp
     from scipy.sparse.csgraph import minimum_spanning_tree
 
     matrix = distances(kind, 40, 0)
     tree = christofides.spanning_tree(as_instance(matrix), lpdsl.Options())
     assert matrix[tuple(tree.T)].sum() == pytest.approx(minimum_spanning_tree(matrix + 1).sum() - 39)
-    pairs = christofides.perfect_matching(as_instance(matrix), lpdsl.Options())
-    tails, heads = np.triu_indices(40, 1)
-    once = LinearConstraint((np.eye(40)[tails] + np.eye(40)[heads]).T, 1, 1)
+    pairs = matching.perfect_matching(as_instance(matrix), lpdsl.Options())
     assert sorted(pairs.ravel()) == list(range(40))
-    assert matrix[tuple(pairs.T)].sum() == pytest.approx(
-        milp(matrix[tails, heads], integrality=1, constraints=once).fun
-    )
+    assert matrix[tuple(pairs.T)].sum() == pytest.approx(least_matching(matrix))
+
+
+def least_matching(matrix):
+    from scipy.optimize import LinearConstraint, milp
+
+    (tails, heads), eye = np.triu_indices(len(matrix), 1), np.eye(len(matrix))
+    once = LinearConstraint((eye[tails] + eye[heads]).T, 1, 1)
+    return milp(matrix[tails, heads], integrality=1, constraints=once, options={"mip_rel_gap": 0}).fun
+
+
+def test_a_matching_among_clusters_nests_and_opens_blossoms():
+    for random in map(np.random.default_rng, range(25)):
+        points = random.random((5, 2))[random.integers(5, size=30)] + 0.08 * random.normal(size=(30, 2))
+        matrix = np.linalg.norm(points[:, None] - points, axis=2) - 0.1
+        pairs = matching.perfect_matching(as_instance(matrix), lpdsl.Options())
+        assert sorted(pairs.ravel()) == list(range(30))
+        assert matrix[tuple(pairs.T)].sum() == pytest.approx(least_matching(matrix))
 
 
 def test_christofides_keeps_its_guarantee():

@@ -6,7 +6,7 @@ import pytest
 from tsp.tours import KINDS, MATRIX_MODEL, distances, every_tour, solve, totals, tour_of
 
 import lpdsl
-from lpdsl_plugins.tsp import exact, instance
+from lpdsl_plugins.tsp import curved, exact, instance
 
 ROOT = Path(__file__).parents[2]
 SIZE = 9
@@ -178,3 +178,24 @@ def test_the_delivery_round():
     assert result.objective == pytest.approx(
         lpdsl.solve(ROOT / "models/delivery_round.lpm", solver="highs").objective
     )
+
+
+@pytest.mark.parametrize(("kind", "size"), [("plane", 60), ("asymmetric", 45)])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_large_tour_under_a_quadratic_objective_is_proved(kind, size, sign):
+    matrix, used = distances(kind, size, 3), "trip.edge[1, 2] + trip.edge[3, 4] + trip.edge[5, 6]"
+    best = min(
+        solve(matrix, f"subject to c: {used} == {n}").objective + 20 * (n - 2.3) ** 2 for n in range(4)
+    )
+    goal = f"{'minimize' if sign > 0 else 'maximize'} cost: {sign} * (trip.length + 20 * (z - 2.3)^2)"
+    result = solve(matrix, f"var z subject to c: z == {used} {goal}")
+    assert (result.status, result.objective) == ("optimal", pytest.approx(sign * best))
+
+
+def test_a_quadratic_objective_is_not_proved_without_the_edges_in_question(monkeypatch):
+    monkeypatch.setattr(curved, "_LISTED", 0)
+    matrix = distances("plane", 60, 3)
+    result = solve(
+        matrix, "var z subject to c: z == trip.edge[1, 2] minimize y: trip.length + 900 * (z - 0.5)^2"
+    )
+    assert result.status == "feasible" and result.bound < solve(matrix).objective + 225

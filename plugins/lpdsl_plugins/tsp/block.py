@@ -8,7 +8,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lpdsl import Answer, Block, Check, Formulation, Index, Options, Problem, Solution, Spliced, Values
+from lpdsl import (
+    Answer,
+    Block,
+    Check,
+    Formulation,
+    Index,
+    Options,
+    Problem,
+    Solution,
+    Spliced,
+    Values,
+    distinct,
+)
 from lpdsl_plugins.tsp.arrays import Array
 from lpdsl_plugins.tsp.fragments import greedy_tour
 from lpdsl_plugins.tsp.instance import Instance
@@ -89,12 +101,12 @@ class Tour(Block):
         from lpdsl_plugins.tsp.relaxation import Relaxation
 
         problem, graph = model.problem, model.formulation.pricer
-        if (
-            not isinstance(graph, Relaxation)
-            or problem.later_objectives
-            or problem.objective.hessian is not None
-        ):
+        if not isinstance(graph, Relaxation) or problem.later_objectives:
             return None
+        if problem.objective.hessian is not None:
+            from lpdsl_plugins.tsp.curved import solve_curved
+
+            return solve_curved(model, graph, self.greedy, options)
         return BranchAndCut(problem, graph, model.columns, model.rows, options).solve(self.greedy)
 
     def answer(self, tour: Array) -> Answer:
@@ -117,7 +129,7 @@ class Tour(Block):
         return np.roll(tour[::-1], 1) if reversible and len(tour) > 2 and tour[1] > tour[-1] else tour
 
     def _ones(self, name: str, positions: Array) -> Values:
-        positions = np.unique(positions)
+        positions = distinct(positions)
         return Values(name, self.pairs, np.ones(len(positions)), positions)
 
     def _variables(self, tour: Array) -> dict[str, Values]:
@@ -135,7 +147,7 @@ class Tour(Block):
         legs, edges = (_taken(variables.get(name)) for name in ("leg", "edge"))
         if not len(legs) and self.instance.symmetric:
             tails, heads = np.divmod(edges, size)
-            tails, heads = np.divmod(np.union1d(edges, heads * size + tails), size)
+            tails, heads = np.divmod(distinct(np.append(edges, heads * size + tails)), size)
         else:
             tails, heads = np.divmod(legs, size)
         if size == 1:

@@ -2,18 +2,13 @@
 
 from __future__ import annotations
 
-import dataclasses
-
 import numpy as np
 
-import lpdsl
-from lpdsl import Matrix, Options, Progress
+from lpdsl import Options
 from lpdsl_plugins.tsp.arrays import Array
-from lpdsl_plugins.tsp.formulations import degree_problem, first_edges
-from lpdsl_plugins.tsp.fragments import greedy_tour
-from lpdsl_plugins.tsp.held_karp import Stopped
-from lpdsl_plugins.tsp.instance import Instance
-from lpdsl_plugins.tsp.relaxation import Matching
+from lpdsl_plugins.tsp.instance import Instance, Stopped
+from lpdsl_plugins.tsp.matching import perfect_matching
+from lpdsl_plugins.tsp.shrinking import neighbours
 
 
 def spanning_tree(instance: Instance, options: Options) -> Array:
@@ -33,19 +28,6 @@ def spanning_tree(instance: Instance, options: Options) -> Array:
     return np.array(edges, np.int64).reshape(-1, 2)
 
 
-def perfect_matching(instance: Instance, options: Options) -> Array:
-    """The shortest, as pairs: by the tour's own LP, with Edmonds' odd sets in place of subtours."""
-    tails, heads = greedy_tour(instance).reshape(-1, 2).T
-    graph = Matching(instance, False, *first_edges(instance, tails, heads, False))
-    keys = graph.pairs.take(graph.positions(graph.tails, graph.heads))
-    problem = degree_problem(graph, Matrix.empty(0, keys.size), {"edge": keys})
-    quiet = dataclasses.replace(options, report=lambda _: options.report(Progress(note="matching")))
-    found = lpdsl.branch_and_bound(problem.replace(pricers=(graph.priced_columns,)), quiet)
-    if found.values is None or (found.status != "optimal" and options.should_stop()):
-        raise Stopped
-    return np.column_stack([graph.tails, graph.heads])[found.values > 0.5]
-
-
 def christofides_tour(instance: Instance, options: Options) -> Array:
     """At most half as long again as the optimum, where distances meet the triangle inequality."""
     if instance.size < 4:
@@ -53,10 +35,7 @@ def christofides_tour(instance: Instance, options: Options) -> Array:
     tree = spanning_tree(instance, options)
     odd = np.flatnonzero(np.bincount(tree.ravel()) % 2)
     edges = np.concatenate([tree, odd[perfect_matching(instance.among(odd), options)]])
-    unused: list[list[int]] = [[] for _ in range(instance.size)]
-    for a, b in edges.tolist():
-        unused[a].append(b)
-        unused[b].append(a)
+    unused = neighbours(instance.size, *edges.T)
     # Hierholzer's walk over every edge once.
     path, walk = [0], []
     while path:

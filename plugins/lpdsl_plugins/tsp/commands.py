@@ -17,9 +17,11 @@ def group() -> None:
     """Solve TSPLIB files, and write and measure .tour files."""
 
 
-@group.command()
+@group.command(short_help="Solve a TSPLIB file or a model, and print its tour.")
 @click.argument("file", type=click.Path(path_type=Path))
-@click.option("--output", type=click.Path(dir_okay=False, path_type=Path), help="Write this .tour file.")
+@click.option(
+    "--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="Write this .tour file."
+)
 @click.option("--method", metavar="CALL", help="Such as local_search. By default the tour is proved.")
 @click.option("--time-limit", type=click.FloatRange(0), metavar="S", help="Stop with the best tour so far.")
 def solve(file: Path, output: Path | None, method: str | None, time_limit: float | None) -> None:

@@ -25,10 +25,10 @@ class Cuts(NamedTuple):
     limits: Array
 
     @classmethod
-    def across(cls, sets: Array, limit: float) -> Cuts:
-        """At least `limit` edges leave each set, given as a row of truth values."""
+    def across(cls, sets: Array) -> Cuts:
+        """At least two edges leave each set, given as a row of truth values."""
         tables = np.tile(np.array([[0, 1], [1, 0]], np.int16), (len(sets), 1, 1))
-        return cls(sets.astype(np.uint8), tables, np.full(len(sets), float(limit)))
+        return cls(sets.astype(np.uint8), tables, np.full(len(sets), 2.0))
 
     def _cells(self, tails: Array, heads: Array) -> Array:
         count, width, _ = self.tables.shape
@@ -39,7 +39,7 @@ class Cuts(NamedTuple):
         """A row for each cut and a column for each edge."""
         return np.asarray(self.tables.take(self._cells(tails, heads)))
 
-    def sparser(self, tails: Array, heads: Array, degree: int) -> Cuts:
+    def sparser(self, tails: Array, heads: Array) -> Cuts:
         """The same cuts with multiples of the degree equations taken off, so that fewer of these edges count.
 
         A class can have zeros on the edges within it or on those to the largest class, whichever are more.
@@ -54,7 +54,7 @@ class Cuts(NamedTuple):
         outward = edges[each, largest] + edges[each, :, largest]
         shifts = np.where(outward > np.diagonal(edges, axis1=1, axis2=2), self.tables[each, largest], 0)
         tables = self.tables - shifts[:, :, None] - shifts[:, None, :]
-        return Cuts(self.classes, tables, self.limits - degree * (shifts * sizes).sum(axis=1))
+        return Cuts(self.classes, tables, self.limits - 2 * (shifts * sizes).sum(axis=1))
 
     def split(self, number: int) -> tuple[Array, Array, Array]:
         """One cut as an amount for each node, plus a table that is 0 outside the nodes that are listed."""

@@ -21,12 +21,16 @@ from lpdsl_plugins.tsp.relaxation import Relaxation, Survey
 #: Searches for domino-parity cuts: between two pricings at the root, and at each other node.
 _ROOT_SEARCHES = 6
 _NODE_SEARCHES = 3
+#: Nodes get none where those at the root closed less than this share of the gap.
+_WORTHWHILE = 0.25
 #: The root ends once a pass of searches closes less than this share of the gap.
 _TAILING = 0.05
 #: Nodes between two tries at doing without the pricer.
 _SLICE = 10
 #: A tree of this many nodes has earned the wait for compiled local search.
 _LONG_SEARCH = 200
+#: Kicks that take less time in Python than one node does.
+_FEW_KICKS = 30
 #: With more cities than this, a time limit is likelier than a proof, so the first tour gets more work.
 _MANY_CITIES = 1_500
 
@@ -44,16 +48,18 @@ class BranchAndCut:
         self._graph, self._options = graph, options
         # Devex pricing: steepest-edge weights are worked out anew after every change, for a few steps' use.
         settings = {"simplex_dual_edge_weight_strategy": 1, **options.solver_options}
-        self._live = LiveSolver(problem, dataclasses.replace(options, solver_options=settings))
-        self._loop = Loop(self._live)
+        self.live = LiveSolver(problem, dataclasses.replace(options, solver_options=settings))
+        self._loop = Loop(self.live)
         self._loop.report = self._report
         (self._pricer,) = problem.pricers
         self._tree = Tree(self._loop, heuristic=self._at_node)
         self._best = self._tree.best
-        self._guesses = Guesses(graph, self._live, columns, rows[: graph.nodes])
+        self._guesses = Guesses(graph, self.live, columns, rows[: graph.nodes])
         self._bound = -math.inf
         #: The objective of the root's last LP, and the reduced costs of absent edges that go with it.
         self._root: tuple[float, Survey] | None = None
+        #: The LP's objective with subtours alone cut off.
+        self._first = -math.inf
         self._pending: list[Array] = []
         self._next_guess = 3
 
@@ -64,9 +70,9 @@ class BranchAndCut:
         self._start_from(tour)
         self._cut_root()
         # The tree takes a pricer's silence as proof, so the pricer must now run to its end.
-        graph.stop, graph.searches = lambda: False, _NODE_SEARCHES
+        graph.stop, graph.searches = lambda: False, self._searches()
         while not (best.meets(self._bound) or self._options.should_stop()):
-            if loop.pricers and self._eliminate():
+            if loop.pricers and self._admit_below(best.value - 0.99 * best.step):
                 loop.pricers = ()
             explored = tree.nodes
             solution = tree.run(_SLICE if loop.pricers else math.inf)
@@ -92,7 +98,7 @@ class BranchAndCut:
             self._offer(polished(instance, tour, kicks, half))
         elif not large and options.remaining < 5:
             self._offer(polished(instance, tour, 0, Options()))
-        if (large or best.point is None) and self._live.solve() == "optimal":
+        if (large or best.point is None) and self.live.solve() == "optimal":
             # The LP shows which edges the side constraints want.
             if self._guesses.has_side_constraints or best.point is None:
                 self._guess()
@@ -105,7 +111,7 @@ class BranchAndCut:
         # Cuts would call for the nearly favoured edges one round after another.
         spare = slice(graph.instance.size // 2)
         self._admit(self._root[1].tails[spare], self._root[1].heads[spare])
-        last, wait = first, 0
+        self._first, last, wait = first, first, 0
         while (value := self._pass(_ROOT_SEARCHES)) is not None:
             gain, last, wait = value - last, value, wait - 1
             # While the bound rises fast, the cuts may well end in a tour with no help.
@@ -119,7 +125,7 @@ class BranchAndCut:
 
     def _pass(self, searches: int) -> float | None:
         """Cuts, and then prices until no edge is wanted. Gives the LP's value, unless the root is over."""
-        graph, live, loop, best = self._graph, self._live, self._loop, self._best
+        graph, live, loop, best = self._graph, self.live, self._loop, self._best
         graph.searches = searches
         while True:
             loop.pricers = ()
@@ -140,23 +146,30 @@ class BranchAndCut:
 
     def _survey(self) -> bool:
         """Prices at the LP's optimum, which proves a bound. Says whether edges were added."""
-        value, added = self._best.own(self._live.objective), self._price()
+        value, added = self._best.own(self.live.objective), self._price()
         if (survey := self._graph.survey) is not None:
             self._root = value, survey
             self._bound = max(self._bound, value + survey.deficit)
         return added
 
     def _guess(self) -> None:
-        self._offer(self._guesses.tour_near(self._live.values, self._kicks()))
+        self._offer(self._guesses.tour_near(self.live.values, self._kicks()))
+
+    def _searches(self) -> int:
+        if self._root is None or math.isinf(self._best.value - self._first):
+            return _NODE_SEARCHES
+        gained, gap = self._root[0] - self._first, self._best.value - self._first
+        return _NODE_SEARCHES if gained >= _WORTHWHILE * gap else 0
 
     def _kicks(self) -> int:
         instance = self._graph.instance
         if needs_compiling(instance, 0) or (self._tree.nodes > _LONG_SEARCH and instance.size > 60):
             return 2 * instance.size
-        return 0
+        # Where cuts do not raise the bound, it is the tour that must come down.
+        return 0 if self._searches() else _FEW_KICKS
 
     def _price(self) -> bool:
-        live = self._live
+        live = self.live
         duals = np.pad(live.sense * live.duals, (0, live.row_count - len(live.duals)))
         if (columns := self._pricer(Prices(duals, live.sense, live.column_count))) is not None:
             live.add_columns(columns)
@@ -175,12 +188,15 @@ class BranchAndCut:
             if (point := self._guesses.point(tour)) is not None:
                 self._tree.offer(point)
 
-    def _eliminate(self) -> bool:
-        """Adds every absent edge that a better solution could use, if the root's survey lists them all."""
+    def admit_below(self, objective: float) -> bool:
+        """Adds every absent edge that could beat this objective, if the root's survey lists them all."""
+        return self._admit_below(self._best.own(objective))
+
+    def _admit_below(self, cutoff: float) -> bool:
         if self._root is None:
             return False
-        (value, survey), best = self._root, self._best
-        room = best.value - 0.99 * best.step - value - survey.deficit + 1e-7 * abs(value)
+        value, survey = self._root
+        room = cutoff - value - survey.deficit + 1e-7 * abs(value)
         if survey.rest < math.inf and not room < survey.rest:
             return False
         self._admit(survey.tails[survey.costs <= room], survey.heads[survey.costs <= room])
@@ -188,7 +204,7 @@ class BranchAndCut:
 
     def _at_node(self, values: Array) -> Array | None:
         """Allows the next node its searches, and now and then guesses a solution."""
-        self._graph.searches, nodes = _NODE_SEARCHES, self._tree.nodes
+        self._graph.searches, nodes = self._searches(), self._tree.nodes
         if nodes < self._next_guess:
             return None
         self._next_guess = nodes + min(nodes, 50)
@@ -199,6 +215,6 @@ class BranchAndCut:
         return point
 
     def _report(self) -> None:
-        best, live = self._best, self._live
+        best, live = self._best, self.live
         note = f"{len(live.active):,} rows, {live.column_count:,} columns"
         self._options.report(Progress(best.shown(best.value), best.shown(self._bound), note))

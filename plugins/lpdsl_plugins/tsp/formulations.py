@@ -76,7 +76,7 @@ def compact(instance: Instance, directed: bool) -> Problem:
     return problem
 
 
-def first_edges(instance: Instance, tails: Array, heads: Array, directed: bool) -> tuple[Array, Array]:
+def _first_edges(instance: Instance, tails: Array, heads: Array, directed: bool) -> tuple[Array, Array]:
     """These edges, the fixed ones and the shortest at each city, unless they are forbidden."""
     outward = instance.nearest(_FIRST_NEIGHBOURS)
     cities = np.repeat(np.arange(instance.size), outward.shape[1])
@@ -103,12 +103,13 @@ def sparse(
         edges = np.union1d(edges, fixed)
     following = np.roll(tour, -1)
     wanted = np.concatenate([tour * size + following, legs, edges, _mirrored(edges, size)])
-    graph = Relaxation(instance, directed, *first_edges(instance, *np.divmod(wanted, size), directed))
+    graph = Relaxation(instance, directed, *_first_edges(instance, *np.divmod(wanted, size), directed))
     own = graph.positions(graph.tails, graph.heads)
     if not directed:
         # A column takes the name by which the model knows it, which saves a row.
         own = np.where(np.isin(_mirrored(own, size), edges) & ~np.isin(own, edges), _mirrored(own, size), own)
-    extra = np.setdiff1d(legs if directed else edges, own)
+    named = legs if directed else edges
+    extra = lpdsl.distinct(named[~np.isin(named, own)])
     members = {graph.name: np.append(own, extra)} | ({"edge": edges} if directed else {})
     positions = np.concatenate(list(members.values()))
     count, tied = len(own), positions[len(own) :]
@@ -133,15 +134,15 @@ def sparse(
     if complete := instance.allows(tour):
         start[graph.find(tour, following)] = 1
         start[count:] = ties @ start
-    problem = degree_problem(graph, ties, {name: graph.pairs.take(keys) for name, keys in members.items()})
+    problem = _degree_problem(graph, ties, {name: graph.pairs.take(keys) for name, keys in members.items()})
     return problem.replace(lower=lower, start=start if complete else None), graph
 
 
-def degree_problem(graph: Relaxation, ties: Matrix, variables: dict[str, Index]) -> Problem:
+def _degree_problem(graph: Relaxation, ties: Matrix, variables: dict[str, Index]) -> Problem:
     """The shortest edges that meet the degree equations, the graph's separator and rows `ties @ x == 0`."""
     cities, width = graph.instance.cities, ties.width
     graph.column_count = width
-    limits = np.append(np.full(graph.nodes, graph.degree - graph.directed), np.zeros(ties.height))
+    limits = np.append(np.full(graph.nodes, 1 if graph.directed else 2), np.zeros(ties.height))
     constraints = {"leave": cities, "enter": cities} if graph.directed else {"degree": cities}
     problem = Problem.from_arrays(
         np.pad(graph.instance.between(graph.tails, graph.heads), (0, width - len(graph.tails))),

@@ -26,8 +26,8 @@ class Guesses:
         self._graph, self._live = graph, live
         problem = live.problem
         self._first = columns[: len(graph.tails)]
-        self._others = np.setdiff1d(np.arange(problem.column_count), self._first)
-        self._side_rows = np.setdiff1d(np.arange(problem.row_count), degree_rows)
+        self._others = np.delete(np.arange(problem.column_count), self._first)
+        self._side_rows = np.delete(np.arange(problem.row_count), degree_rows)
         side = problem.matrix.take(self._side_rows)
         # Every edge counts in a row that holds the length, and a shorter tour seldom breaks that.
         selective = (side.counts <= len(self._first))[side.rows]

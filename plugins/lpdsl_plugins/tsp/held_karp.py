@@ -8,14 +8,10 @@ import numpy as np
 
 from lpdsl import Options, Progress
 from lpdsl_plugins.tsp.arrays import Array
-from lpdsl_plugins.tsp.instance import Instance
+from lpdsl_plugins.tsp.instance import Instance, Stopped
 
 #: Subsets that are extended together, few enough to stay in the processor's cache.
 _CHUNK = 2048
-
-
-class Stopped(Exception):
-    """The time ran out, or the user asked to stop."""
 
 
 def bytes_needed(size: int) -> int:

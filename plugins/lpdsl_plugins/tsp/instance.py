@@ -20,6 +20,10 @@ LARGEST = 1e15
 _BAND_ENTRIES = 1_000_000
 
 
+class Stopped(Exception):
+    """The time ran out, or the user asked to stop, before a method had any tour."""
+
+
 class Geometry(NamedTuple):
     """Distances that follow from coordinates."""
 
@@ -88,6 +92,12 @@ class Instance:
     def between(self, tails: Array, heads: Array) -> Array:
         """The length of each leg."""
         return self._measured(tails, heads) if self.geometry else np.asarray(self.matrix[tails, heads])
+
+    def row(self, city: int) -> Array:
+        """The distances from one city to all. Never write to them."""
+        if self.geometry is None or self.is_dense:
+            return np.asarray(self.matrix[city])
+        return self.geometry.measure(self.geometry.coordinates[city], self.geometry.coordinates)
 
     def bands(self) -> Iterator[slice]:
         """Runs of cities whose distances to all others take little memory."""

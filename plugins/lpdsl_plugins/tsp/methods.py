@@ -68,7 +68,8 @@ def local_search(problem: Problem, options: Options, kicks: int | None = None, s
 @lpdsl.takes("structure")
 def held_karp(problem: Problem, options: Options, memory: float = 2) -> Answer:
     """The shortest tour, by dynamic programming over subsets of the cities in at most `memory` gigabytes."""
-    from lpdsl_plugins.tsp.held_karp import Stopped, bytes_needed, shortest_tour
+    from lpdsl_plugins.tsp.held_karp import bytes_needed, shortest_tour
+    from lpdsl_plugins.tsp.instance import Stopped
 
     block = _tour_of(problem)
     size = block.instance.size
@@ -91,7 +92,7 @@ def christofides(problem: Problem, options: Options) -> Answer:
     import numpy as np
 
     from lpdsl_plugins.tsp.christofides import christofides_tour
-    from lpdsl_plugins.tsp.held_karp import Stopped
+    from lpdsl_plugins.tsp.instance import Stopped
 
     block = _tour_of(problem)
     instance = block.instance

@@ -8,15 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lpdsl import Candidate, Columns, Matrix, Priced, Prices, Rows
+from lpdsl import Candidate, Columns, Matrix, Priced, Prices, Rows, distinct
 from lpdsl_plugins.tsp.arrays import Array
 from lpdsl_plugins.tsp.cuts import Cuts
 from lpdsl_plugins.tsp.dominoes import domino_parity
 from lpdsl_plugins.tsp.instance import Instance
-from lpdsl_plugins.tsp.shrinking import Shrinking, Support, odd_sets, subtours
-
-#: A survey keeps this many absent edges for each city.
-_SURVEYED = 12
+from lpdsl_plugins.tsp.shrinking import Shrinking, Support, subtours
 
 
 class Survey(NamedTuple):
@@ -38,16 +35,13 @@ class Relaxation:
     between the two, so that the same cuts serve with and without directions.
     """
 
-    #: The edges that meet at a node, an implied one included.
-    degree = 2
-
     def __init__(self, instance: Instance, directed: bool, tails: Array, heads: Array) -> None:
         self.instance, self.directed = instance, directed
         self.name = "leg" if directed else "edge"
         self.shift = instance.size if directed else 0
         self.nodes = instance.size + self.shift
         self.pairs = instance.cities.named("from").cross(instance.cities.named("to"))
-        self.tails, self.heads = np.divmod(np.unique(self.positions(tails, heads)), instance.size)
+        self.tails, self.heads = np.divmod(distinct(self.positions(tails, heads)), instance.size)
         #: The column of each edge. The formulation may have other columns before the priced ones.
         self.columns = np.arange(len(self.tails))
         self.column_count, self.row_count = len(self.tails), self.nodes
@@ -56,6 +50,8 @@ class Relaxation:
         #: The pricer's last; `None` if `stop` cut it short.
         self.survey: Survey | None = None
         self.stop: Callable[[], bool] = lambda: False
+        #: How many absent edges a survey lists for each node.
+        self.listed = 12
         #: How many more times to look for more than subtours.
         self.searches = math.inf
         lengths = np.sort(np.abs(instance.between(self.tails, self.heads)))
@@ -91,7 +87,7 @@ class Relaxation:
         if cuts is None:
             return None
         heads = self.heads + self.shift
-        cuts = cuts.sparser(self.tails, heads, self.degree)
+        cuts = cuts.sparser(self.tails, heads)
         if self.directed:
             cities = np.arange(self.shift)
             cuts = cuts._replace(
@@ -115,7 +111,7 @@ class Relaxation:
             if cuts := domino_parity(support, random):
                 return cuts._replace(classes=np.tile(cuts.classes, self.nodes // len(support.groups)))
         sets = sets if len(sets) else subtours(graph, exactly=True)
-        return Cuts.across(np.tile(sets, self.nodes // size), 2) if len(sets) else None
+        return Cuts.across(np.tile(sets, self.nodes // size)) if len(sets) else None
 
     def priced_columns(self, prices: Prices) -> Columns | None:
         """The pricer, for when the formulation is the whole problem."""
@@ -191,7 +187,7 @@ class Relaxation:
             found = np.flatnonzero(absent & (reduced < rest if rest > 0 else reduced < 0))
             deficit += float(np.minimum(reduced.ravel()[found], 0).sum())
             keys, costs = np.append(keys, found + band.start * size), np.append(costs, reduced.ravel()[found])
-            if len(keys) > (limit := _SURVEYED * self.nodes):
+            if len(keys) > (limit := self.listed * self.nodes):
                 order = np.argpartition(costs, limit)
                 keys, costs, rest = (
                     keys[order[:limit]],
@@ -200,16 +196,6 @@ class Relaxation:
                 )
         order = np.argsort(costs, kind="stable")
         return Survey(*np.divmod(keys[order], size), costs[order], rest, deficit)
-
-
-class Matching(Relaxation):
-    """The same for a perfect matching: one edge at each city, and one out of each odd set."""
-
-    degree = 1
-
-    def _violated(self, tails: Array, heads: Array, values: Array, integral: bool) -> Cuts | None:
-        sets = odd_sets(self.instance.size, tails, heads, values)
-        return Cuts.across(sets, 1) if len(sets) else None
 
 
 def _sparse(dense: Array) -> Matrix:

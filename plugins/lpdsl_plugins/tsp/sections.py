@@ -140,7 +140,7 @@ class Sections:
         return np.asarray(chosen.astype(np.int64) - 1)
 
     def require_distinct(self, keyword: str, cities: Array, places: Array) -> None:
-        repeats = np.setdiff1d(np.arange(len(cities)), np.unique(cities, return_index=True)[1])
+        repeats = np.delete(np.arange(len(cities)), np.unique(cities, return_index=True)[1])
         if len(repeats):
             line = self.parts[keyword].line_of(int(places[repeats[0]]))
             self.fail(f"city {cities[repeats[0]] + 1} appears a second time", line)

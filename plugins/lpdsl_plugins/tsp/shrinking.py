@@ -153,19 +153,3 @@ def _merge_well_connected(graph: Shrinking, found: list[list[int]]) -> list[int]
             if graph.boundary[kept] < 2 - _SLIGHT and len(graph.members) > 1:
                 found.append(graph.members[kept].copy())
     return list(set(merged_into.values()))
-
-
-def odd_sets(size: int, tails: Array, heads: Array, weights: Array) -> Array:
-    """Sets of an odd number of nodes that edges of weight less than 1 leave. It may miss some."""
-    graph = Shrinking(Support(np.arange(size), size, tails, heads, weights))
-    owner, found = list(range(size)), []
-    order = np.argsort(-weights, kind="stable")
-    for tail, head in zip(tails[order].tolist(), heads[order].tolist(), strict=True):
-        if owner[tail] != owner[head]:
-            sides = {node: len(graph.members[node]) for node in (owner[tail], owner[head])}
-            kept = graph.merge(*sides)
-            for member in graph.members[kept][sides[kept] :]:
-                owner[member] = kept
-            if len(graph.members[kept]) % 2 and graph.boundary[kept] < 1 - _SLIGHT:
-                found.append(graph.members[kept].copy())
-    return graph.as_rows(found)

@@ -1,0 +1,77 @@
+"""A tour under a convex quadratic objective, whose search cannot price edges.
+
+The objective is never better than a tangent of it. So branch and cut on a tangent gives a solution, a bound,
+and reduced costs that rule out most absent edges. The quadratic search gets the others, and the cuts.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+import lpdsl
+from lpdsl import Objective, Options, Problem, Solution, Spliced
+from lpdsl_plugins.tsp.arrays import Array
+from lpdsl_plugins.tsp.exact import BranchAndCut
+from lpdsl_plugins.tsp.relaxation import Relaxation
+
+#: A tangent leaves a wider gap than a linear objective does, so more edges stay in question.
+_LISTED = 50
+_UNPRICED = "Edges that were left out might give a better solution."
+
+
+def solve_curved(model: Spliced, graph: Relaxation, tour: Array, options: Options) -> Solution | None:
+    """`None` where no tangent is found that bounds the objective."""
+    problem = model.problem
+    if (tangent := _tangent(problem, options)) is None:
+        return None
+    graph.listed = _LISTED
+    search = BranchAndCut(problem.replace(objective=tangent), graph, model.columns, model.rows, options)
+    first, live = search.solve(tour), search.live
+    if first.values is None:
+        return None if first.status == "unbounded" else first
+    fixed = _grown(problem, live)
+    lower, upper = (np.where(fixed.integer, first.values, side) for side in (fixed.lower, fixed.upper))
+    point = _relaxed_optimum(fixed.replace(lower=lower, upper=upper), options)
+    point = first.values if point is None else point
+    complete = search.admit_below(fixed.objective.at(point))
+    point = np.pad(point, (0, live.column_count - len(point)))
+    graph.searches = math.inf
+    cuts = live.rows(live.active[live.active >= problem.row_count])
+    last = lpdsl.solve_problem(lpdsl.with_rows(_grown(problem, live), cuts).replace(start=point), options)
+    bounds = [bound for bound in (first.bound, last.bound if complete else None) if bound is not None]
+    bound = (min if tangent.maximize else max)(bounds, default=None)
+    if last.values is None:
+        return live.answer("feasible", point, first.bound, last.notes)
+    if complete:
+        return live.answer(last.status, last.values, bound, last.notes)
+    return live.answer("feasible", last.values, bound, last.notes or (_UNPRICED,))
+
+
+def _grown(problem: Problem, live: lpdsl.LiveSolver) -> Problem:
+    added = live.added_columns()
+    return (problem if added is None else lpdsl.with_columns(problem, added)).replace(pricers=(), start=None)
+
+
+def _relaxed_optimum(problem: Problem, options: Options) -> Array | None:
+    """Without integers, cuts or further edges."""
+    continuous = np.zeros(problem.column_count, bool)
+    relaxed = problem.replace(integer=continuous, separators=(), pricers=(), start=None)
+    return lpdsl.solve_problem(relaxed, options).values
+
+
+def _tangent(problem: Problem, options: Options) -> Objective | None:
+    goal = problem.objective
+    assert goal.hessian is not None
+    try:
+        point = _relaxed_optimum(problem, options)
+    except lpdsl.ModelError:  # It is not convex, unless over the integers.
+        return None
+    if point is None:
+        return None
+    slope = goal.cost + goal.hessian @ point
+    # Rounding would make a free variable at its optimum look unbounded.
+    terms = np.abs(goal.cost) + goal.hessian.with_values(np.abs(goal.hessian.values)) @ np.abs(point)
+    slope[np.abs(slope) <= 1e-11 * terms] = 0
+    return goal._replace(cost=slope, offset=goal.at(point) - float(slope @ point), hessian=None)
