@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import highspy
@@ -57,16 +58,26 @@ def run_packing(base: int, m: int = 200, n: int = 5000, training: int = 60, coun
     highs.run()
     warm, optima = timed(lambda: resolve_packing(problems, highs))
     transposed = timed(lambda: resolve_packing(problems, highs, by_column))[0]
-    headings = ["k", "ratio", "ms", "warm HiGHS, ms", "times as fast", "if HiGHS gets columns"]
+
+    def anew(seed: int) -> lpdsl.Problem:
+        """Without what an earlier solve found out about its matrix."""
+        matrix = problems[seed].matrix
+        return problems[seed].replace(matrix=matrix.with_values(matrix.values))
+
+    headings = ["k", "ratio", "ms", "warm HiGHS, ms", "times as fast", "if HiGHS gets columns", "in a sweep"]
     print_heading([f"packing {m:,} × {n:,}, family {base}", *headings])
     pca = learn(family, seeds(0, training), "pca", n // 10)
     for learned in (pca.first(1), pca.first(pca.k // 2), pca, learn(family, seeds(0, training))):
-        # Each solve stands alone, and includes forming AP, proving a bound and checking the answer.
-        seconds, results = timed(lambda p=learned: [lpdsl.solve(one, transform=p) for one in problems])
+        # Each solve includes forming AP, proving a bound and checking the answer.
+        seconds, results = timed(
+            lambda p=learned: [lpdsl.solve(anew(at), transform=p) for at in range(count)]
+        )
+        sweeping, swept = timed(partial(lpdsl.sweep, anew, seeds(0, count), transform=learned, jobs=1))
         ratios = np.array([result.objective for result in results]) / optima
         assert ratios.max() <= 1 + 1e-6 and (learned.learner != "support" or ratios.min() >= 1 - 1e-6)
+        assert np.allclose([result.objective for result in swept], ratios * optima)
         times = 1000 * seconds / count, 1000 * warm / count, warm / seconds, transposed / seconds
-        print_row(learned.learner, learned.k, f"{ratios.mean():.4f}", *times)
+        print_row(learned.learner, learned.k, f"{ratios.mean():.4f}", *times, warm / sweeping)
 
 
 def resolve_transport(supply: np.ndarray, scenarios: list[dict[str, np.ndarray]]) -> list[float]:

@@ -1,8 +1,8 @@
 """Support vector machines against scikit-learn and SCIP.
 
-    python benchmarks/svm.py [linear] [kernel] [memory] [subgradient] [sparse]
+    python benchmarks/svm.py [linear] [kernel] [predict] [memory] [subgradient] [sparse]
 
-Every time is from arrays in memory to a trained classifier. Ours includes compiling the model, checking the
+A time for training is from arrays in memory to a trained classifier. Ours includes compiling the model, checking the
 answer and proving its gap.
 """
 
@@ -21,6 +21,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC, LinearSVC
 
 import lpdsl
+from lpdsl_plugins.svm import SVMClassifier
 
 #: SCIP is stopped at this many times our own time.
 PATIENCE = 5
@@ -75,6 +76,18 @@ def kernel():
             ratios.append(theirs / seconds)
             print_row(name, cost, gap, theirs, seconds, ratios[-1])
     print_row("Geometric mean", "", "", "", "", geometric_mean(ratios))
+
+
+def predict():
+    print_heading(["Predicting, from 5,000 samples", "Rows", "Peer", "Peer's s", "lpdsl's s", "Ratio"])
+    points, signs = generated(1_005_000)
+    for kernel, peer, count in (("linear", LinearSVC(loss="hinge"), 1_000_000), ("rbf", SVC(), 20_000)):
+        with warnings.catch_warnings(action="ignore"):
+            fitted = [one.fit(points[:5000], signs[:5000]) for one in (peer, SVMClassifier(kernel=kernel))]
+        rows = np.ascontiguousarray(points[-count:])
+        (theirs, expected), (seconds, found) = (timed(partial(one.predict, rows)) for one in fitted)
+        assert np.mean(found == expected) > 0.995
+        print_row(kernel, count, type(peer).__name__, theirs, seconds, theirs / seconds)
 
 
 def memory():
@@ -136,6 +149,6 @@ def sparse():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (linear, kernel, memory, subgradient, sparse)}
+    parts = {part.__name__: part for part in (linear, kernel, predict, memory, subgradient, sparse)}
     for wanted in sys.argv[1:] or parts:
         parts[wanted]()

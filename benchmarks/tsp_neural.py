@@ -1,7 +1,7 @@
 """The tours of `neural_dp` beside its paper's, Christofides' and the greedy one, as multiples of the optimum.
 
 Run as `python benchmarks/tsp_neural.py [SEEDS]`. Each figure is the median over the seeds. The default is one
-seed, to be quick; docs/tsp.md has three.
+seed, to be quick.
 """
 
 from __future__ import annotations
@@ -28,6 +28,8 @@ PAPER = {
     "ftv33": 1.0295,
     "ft53": 1.0634,
 }
+#: The defaults were chosen on the paper's instances, and not on these.
+HELD_OUT = ["swiss42", "berlin52", "brazil58", "pr76", "kroA100", "ry48p"]
 SETTINGS = {
     "default": "",
     "untrained": ", iterations = 0",
@@ -36,10 +38,10 @@ SETTINGS = {
 }
 
 
-def main(seeds: int) -> None:
+def table(instances: dict[str, float | None], seeds: int) -> None:
     print_heading(["instance", "paper", *SETTINGS, "christofides", "greedy", "slowest default, CPU s"])
     rows = []
-    for name, paper in PAPER.items():
+    for name, paper in instances.items():
         problem, optimum = lpdsl.compile(text=model_of(name)), optima()[name]
         row, slowest = [paper], 0.0
         for arguments in SETTINGS.values():
@@ -56,10 +58,12 @@ def main(seeds: int) -> None:
         print_row(name, *("" if ratio is None else f"{ratio:.4f}" for ratio in row), slowest)
         rows.append(row)
     columns = ([ratio for ratio in column if ratio is not None] for column in zip(*rows, strict=True))
-    print_row("mean gap", *(f"{statistics.mean(column) - 1:.2%}" for column in columns), "")
-    wins = sum(round(row[1], 4) <= row[0] for row in rows)
-    print(f"\nThe default matches or beats the paper on {wins} of {len(rows)}.")
+    print_row("mean gap", *(f"{statistics.mean(column) - 1:.2%}" if column else "" for column in columns), "")
+    if instances is PAPER:
+        wins = sum(round(row[1], 4) <= row[0] for row in rows)
+        print(f"\nThe default matches or beats the paper on {wins} of {len(rows)}.")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 1)
+    for chosen in (PAPER, dict.fromkeys(HELD_OUT)):
+        table(chosen, int(sys.argv[1]) if len(sys.argv) > 1 else 1)

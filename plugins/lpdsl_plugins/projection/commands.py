@@ -36,10 +36,12 @@ def group() -> None:
     """Learn from past scenarios how to solve similar LPs faster."""
 
 
-@group.command()
+@group.command(short_help="Learn a projection from past scenarios.")
 @lpdsl.model_options
 @_scenarios
-@click.option("--output", type=_FILE, required=True, metavar="FILE", help="Where to save the projection.")
+@click.option(
+    "--output", "-o", type=_FILE, required=True, metavar="FILE", help="Where to save the projection."
+)
 @click.option(
     "--learner",
     type=click.Choice(["support", "pca", "sga", "random"]),
@@ -79,7 +81,7 @@ def learn(
         click.echo(note)
 
 
-@group.command()
+@group.command(short_help="Measure a projection on new scenarios.")
 @lpdsl.model_options
 @_scenarios
 @click.argument("projection", type=_FILE)

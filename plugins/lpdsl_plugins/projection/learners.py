@@ -66,7 +66,7 @@ def random(training: Training, k: int, seed: int, options: Options) -> Span:
     origin = 0 * rest
     if len(equalities) or not is_feasible(problem, rest):
         origin = _inside(problem, options) - rest
-    kept = movable if len(equalities) else np.union1d(chosen, np.flatnonzero(origin))
+    kept = movable if len(equalities) else lpdsl.distinct(np.append(chosen, np.flatnonzero(origin)))
     directions = (kept[:, None] == chosen).astype(np.float64)
     if len(equalities):
         matrix = problem.matrix.take(equalities)

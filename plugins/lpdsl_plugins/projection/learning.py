@@ -61,7 +61,7 @@ def learn(
     if k is not None and learner != "support" and span.directions.shape[1] < k:
         notes.append(f"k is {span.directions.shape[1]:,}, since more directions would add nothing.")
 
-    variables, numbers = training.variables.families(np.union1d(np.flatnonzero(training.uses), span.numbers))
+    variables, numbers = training.variables.families(np.append(np.flatnonzero(training.uses), span.numbers))
     constraints, rows = training.constraints.families(np.flatnonzero(training.prices))
     learned = Projection(
         learner,

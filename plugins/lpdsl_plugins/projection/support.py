@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lpdsl import Columns, Declaration, Matrix, Options, Prices, Problem, Reduction, Solution
+from lpdsl import Columns, Declaration, Matrix, Options, Prices, Problem, Reduction, Solution, distinct
 from lpdsl_plugins.projection.problems import (
     NOISE,
     Bools,
@@ -78,7 +78,7 @@ class Support:
         grown: Ints = memory.get("grown", np.zeros(0, np.int64))
         count = memory["count"] = memory.get("count", -1) + 1
         if count in _GROWS_AFTER:
-            more = np.unique(np.concatenate([grown, *memory.pop("priced")]))
+            more = distinct(np.concatenate([grown, *memory.pop("priced")]))
             if learned + 2 * len(grown) < len(more) <= _GROWTH * (learned + self.whole.row_count):
                 grown = memory["grown"] = more
         self._priced: list[Ints] = memory.setdefault("priced", [])

@@ -47,14 +47,16 @@ class Classifier(NamedTuple):
     def decide(self, points: Floats) -> Floats:
         """For rows of `features`, a column of scores for each machine."""
         with np.errstate(over="ignore", invalid="ignore"):
-            points = (points - self.centre) / self.spread
             if self.vectors is None:
-                scores = points @ self.weights.T + self.bias
+                weights = self.weights / self.spread
+                scores = points @ weights.T + (self.bias - weights @ self.centre)
             else:
-                scores = self.kernel.scores(points, self.vectors, self.weights.T) + self.bias
-        if len(faulty := np.flatnonzero(~np.isfinite(scores).all(axis=1))):
+                scaled = (points - self.centre) / self.spread
+                scores = self.kernel.scores(scaled, self.vectors, self.weights.T) + self.bias
+        if not (finite := np.isfinite(scores)).all():
+            row = int(finite.all(axis=1).argmin())
             hint = "its features lie far outside those of the training samples"
-            raise ModelError(f"the score of sample {faulty[0] + 1:,} is too large to compute", None, hint)
+            raise ModelError(f"the score of sample {row + 1:,} is too large to compute", None, hint)
         return scores
 
     def scores(self, source: Any) -> Floats:

@@ -72,12 +72,12 @@ def predict(classifier: Path, table: Path, keys: tuple[str, ...], output: Path |
         lpdsl.cell_text if output or not sys.stdout.isatty() else lambda value: _shown(lpdsl.cell_text(value))
     )
     names = np.array([cell(name) for name in trained.classes], object)[winners(scores.T)]
-    parts = [
-        part.tolist() if part.dtype.kind == "i" else map(cell, part.tolist()) for part in rows.index.labels()
-    ]
-    line = "{}," * (len(parts) + 1) + "{:.10g}\n"
+    keyed = [part if part.dtype.kind == "i" else [*map(cell, part.tolist())] for part in rows.index.labels()]
+    cells = np.empty((len(rows), len(keyed) + 2), object)
+    for column, values in zip(cells.T, [*keyed, names, scores.max(axis=1)], strict=True):
+        column[:] = values
     text = ",".join(map(cell, [*rows.index.names, "prediction", "score"])) + "\n"
-    text += "".join(map(line.format, *parts, names.tolist(), scores.max(axis=1).tolist()))
+    text += ("%s," * (len(keyed) + 1) + "%.10g\n") * len(rows) % tuple(cells.ravel())
     if output is None:
         click.echo(text, nl=False, color=True)
         return
@@ -86,7 +86,7 @@ def predict(classifier: Path, table: Path, keys: tuple[str, ...], output: Path |
         temporary.write_text(text, "utf-8" if text.isascii() else "utf-8-sig", newline="")
 
 
-@group.command()
+@group.command(short_help="Print the accuracy and the confusion matrix.")
 @click.argument("classifier", type=_FILE)
 @click.argument("table", type=_FILE)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")

@@ -110,7 +110,9 @@ class SVMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _scores(self, X: Any) -> Array:
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, reset=False)
-        return self.classifier_.decide(X[:, np.isin(self._names(), self.classifier_.features)])
+        if len(used := self.classifier_.features) < X.shape[1]:
+            X = X[:, np.isin(self._names(), used)]
+        return self.classifier_.decide(X)
 
     def decision_function(self, X: Any) -> Array:
         scores = self._scores(X)

@@ -91,7 +91,7 @@ class Kernel(NamedTuple):
     def finished(self, block: Floats) -> Floats:
         if self.name == "rbf":
             # exp is slow where it underflows, and so is arithmetic on its result.
-            return np.exp(np.clip(block, -200, 0, out=block), out=block)
+            return np.exp(block.clip(-200.0, 0.0, out=block), out=block)
         result = block
         for _ in range(self.degree - 1 if self.name == "poly" else 0):
             result = result * block

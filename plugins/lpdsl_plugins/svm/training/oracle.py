@@ -27,15 +27,16 @@ def hinge_oracle(
         return w, table[:, -1] - w @ centre
 
     def evaluate(point: Floats, batch: Array | None) -> tuple[float, Floats]:
-        rows, share = (slice(None), 1.0) if batch is None else (batch, count / len(batch))
-        (w, b), chosen, sides = plane(point), points[rows], signs[:, rows]
+        (w, b), chosen, sides, weights = plane(point), points, signs, costs
+        if batch is not None:
+            chosen, sides = points.take(batch, axis=0), signs.take(batch, axis=1)
+            weights = costs.take(batch) * (count / len(batch))
         slack = np.maximum(1 - sides * (w @ chosen.T + b[:, None]), 0)
-        weights = share * costs[rows]
         pull = (slack > 0) * sides * weights
         total = pull.sum(axis=1, keepdims=True)
         slope = ((w if power == 2 else np.sign(w)) - pull @ chosen + total * centre) / spread
         value = (np.abs(w) ** power).sum() / power + (slack @ weights).sum()
-        return float(value), np.hstack([slope, -total]).ravel()
+        return float(value), np.concatenate([slope, -total], axis=1).ravel()
 
     return lpdsl.Descent(
         np.zeros(len(signs) * (width + 1)), evaluate, lambda point: answer(*plane(point)), count

@@ -83,7 +83,7 @@ def _working_set(rising: Floats, falling: Floats, random: np.random.Generator) -
     if len(rows) > 2 * room:
         rows = rows[np.argsort(rising[rows])]
         rows = np.append(rows[:room], rows[-room:])
-    return np.unique(np.concatenate([*chosen, rows]))
+    return lpdsl.distinct(np.concatenate([*chosen, rows]))
 
 
 class _Gram:
@@ -101,8 +101,9 @@ class _Gram:
 
     def work_on(self, wanted: Array) -> Array:
         """The samples of `matrix`, with the wanted ones in places that others leave."""
-        old = self.members
-        entering, vacant = wanted[~np.isin(wanted, old)], np.flatnonzero(~np.isin(old, wanted))
+        old, (is_old, is_wanted) = self.members, np.zeros((2, len(self.points)), bool)
+        is_old[old] = is_wanted[wanted] = True
+        entering, vacant = wanted[~is_old[wanted]], np.flatnonzero(~is_wanted[old])
         if len(vacant) - len(entering) > len(old) / 4:
             old, entering, vacant = old[:0], wanted, vacant[:0]
         size = max(len(old), len(wanted))
