@@ -3,6 +3,7 @@
     python benchmarks/export.py [VARIABLES]
 
 Each writer starts from its own finished model. Pyomo writes short numbered names, its fastest setting.
+Both readers get both writers' files, since short names favour HiGHS.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ from __future__ import annotations
 import sys
 import tempfile
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -42,12 +44,12 @@ def main(variables: int, folder: Path) -> None:
     del model
 
     print_heading(["Reading", "Variables", "lpdsl s", "HiGHS s", "Ratio"])
-    for ending in endings:
-        ours, back = timed(partial(read_problem, folder / f"ours.{ending}"), budget=2)
-        theirs, highs = timed(partial(read_by_highs, folder / f"ours.{ending}"), budget=2)
-        for loaded in (back.to_highs(), highs, read_by_highs(folder / f"theirs.{ending}")):
+    for ending, (stem, writer) in product(endings, {"ours": "lpdsl", "theirs": "Pyomo"}.items()):
+        ours, back = timed(partial(read_problem, folder / f"{stem}.{ending}"), budget=2)
+        theirs, highs = timed(partial(read_by_highs, folder / f"{stem}.{ending}"), budget=2)
+        for loaded in (back.to_highs(), highs):
             assert np.allclose(fingerprint(loaded), expected)
-        print_row(ending, back.column_count, ours, theirs, theirs / ours)
+        print_row(f"{ending} from {writer}", back.column_count, ours, theirs, theirs / ours)
 
 
 if __name__ == "__main__":

@@ -88,7 +88,8 @@ class Tokens(NamedTuple):
 
 
 def tokenized(file: File) -> Tokens:
-    if not file.data.isascii():
+    # Each of the symbols starts with this byte.
+    if b"\xe2" in file.data:
         for typed, meant in _SYMBOLS.items():
             file.data = file.data.replace(typed.encode(), meant)
     # A sign may end one block, and its term start the next.
@@ -101,41 +102,46 @@ def _block_tokens(file: File, place: int, block: bytes) -> Tokens:
         block = blanked(block, rb"\\(?:\*.*?\*\\|.*)")
     text = _Characters(block)
     starts, stops = text.edges()
-    initials = text.codes.take(starts)
-    kinds = np.frombuffer(bytearray(initials).translate(_KINDS), np.uint8)
-    tokens = Tokens(kinds, file.strings(place + starts, place + stops), np.ones(len(kinds)))
-    lengths, leading = tokens.words.lengths, past(text.among("\n"), text.blank).take(starts)
+    words = file.strings(place + starts, place + stops)
+    tokens = Tokens(_kinds(text, starts, words), words, np.ones(len(words)))
+    kinds, dropped = tokens.kinds, np.zeros(len(words), bool)
 
-    pairs = np.flatnonzero(tokens.are("<>=") & (lengths > 1))
-    first, last = kinds[pairs], text.codes.take(stops[pairs] - 1)
-    kinds[pairs] = np.where(first == ord("="), last, first)
-    kinds[pairs[(lengths[pairs] > 2) | ((first != ord("=")) & (last != ord("=")))]] = ord("?")
-    unsure = np.flatnonzero(initials | 32 == ord("i"))
-    kinds[unsure[tokens.words[unsure].among(["inf", "infinity"]) >= 0]] = ord("d")
-    unsure = np.flatnonzero(initials == ord("."))
-    kinds[unsure[text.digit[starts[unsure] + 1]]] = ord("d")
-    kinds[stops.searchsorted(text.unclosed)] = ord("?")
-
-    dropped = np.zeros(len(kinds), bool)
-    names = np.flatnonzero(tokens.are("v") & leading)
-    for at in names[tokens.words[names].among(_FIRST_WORDS) >= 0].tolist():
+    starts_line = past(text.among("\n"), text.blank).take(starts)
+    names = np.flatnonzero(tokens.are("v") & starts_line)
+    for at in names[words[names].among(_FIRST_WORDS) >= 0].tolist():
         if heading := _HEADING.match(block, starts[at]):
-            rest = slice(at + 1, starts.searchsorted(heading.end()))
-            kinds[at], lengths[at], dropped[rest] = ord("H"), len(heading[0]), True
+            kinds[at], words.lengths[at] = ord("H"), len(heading[0])
+            dropped[at + 1 : starts.searchsorted(heading.end())] = True
 
     labels = np.flatnonzero(tokens.are("vd") & tokens.are(":", 1) & ~dropped)
-    labels = labels[~leading[labels + 1]]
+    labels = labels[~starts_line[labels + 1]]
     kinds[labels], dropped[labels + 1] = ord("L"), True
     # The label `2nd:` has been split like the term `2x`.
     split = labels[tokens.are("d", -1)[labels] & (stops[labels - 1] == starts[labels])]
-    words = file.strings(place + starts[split - 1], place + stops[split])
-    tokens.places[split], lengths[split], dropped[split - 1] = words.starts, words.lengths, True
+    whole = file.strings(place + starts[split - 1], place + stops[split])
+    words.starts[split], words.lengths[split], dropped[split - 1] = whole.starts, whole.lengths, True
     kinds[dropped] = ord("?")
 
     numbers = np.flatnonzero(tokens.are("d"))
-    tokens.values[numbers] = values = tokens.words[numbers].numbers()
+    tokens.values[numbers] = values = words[numbers].numbers()
     kinds[numbers[np.isnan(values)]] = ord("?")
     return _signed(tokens, dropped)
+
+
+def _kinds(text: _Characters, starts: Ints, words: Strings) -> Array:
+    """The kind of each token by its own spelling."""
+    initials = text.codes.take(starts)
+    kinds = np.frombuffer(bytearray(initials).translate(_KINDS), np.uint8)
+    pairs = np.flatnonzero((initials >= ord("<")) & (initials <= ord(">")) & (words.lengths > 1))
+    first, second = initials[pairs], text.codes[starts[pairs] + 1]
+    kinds[pairs] = np.where(first == ord("="), second, first)
+    kinds[pairs[(words.lengths[pairs] > 2) | ((first != ord("=")) & (second != ord("=")))]] = ord("?")
+    unsure = np.flatnonzero(initials | 32 == ord("i"))
+    kinds[unsure[words[unsure].among(["inf", "infinity"]) >= 0]] = ord("d")
+    unsure = np.flatnonzero(initials == ord("."))
+    kinds[unsure[text.digit[starts[unsure] + 1]]] = ord("d")
+    kinds[starts.searchsorted(text.unclosed) - 1] = ord("?")
+    return kinds
 
 
 def _signed(tokens: Tokens, dropped: Bools | bool = False) -> Tokens:

@@ -27,7 +27,10 @@ INFINITE = 1e20
 MAX_BYTES = 2_000_000_000
 #: Bytes that are split into words at a time, so that they stay in the processor's cache.
 _BLOCK = 1 << 19
-_ODD_SPACE = re.compile("[\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]")
+#: Up to this many blocks, threads do not repay their start.
+_FEW_BLOCKS = 8
+_THREADS = 2
+_ODD_SPACES = "\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 
 #: The number of a byte in the file.
 Place: TypeAlias = int | np.integer
@@ -52,7 +55,10 @@ class File:
             except (OSError, EOFError, zlib.error) as error:
                 raise ModelError(f"cannot unpack {path}: {error}") from error
         if not data.isascii() or b"\0" in data:
-            data = _ODD_SPACE.sub(" ", decode(data, str(path))).encode(errors="replace")
+            text = decode(data, str(path))
+            for space in _ODD_SPACES:
+                text = text.replace(space, " ")
+            data = text.encode(errors="replace")
         if len(data) > MAX_BYTES:
             raise ModelError(f"{path} holds more than the limit of {MAX_BYTES:,} bytes of text")
         if b"\r" in data:
@@ -64,12 +70,20 @@ class File:
 
     def in_blocks(self, split: Callable[[int, bytes], T]) -> list[T]:
         """Calls `split` with the place and the bytes of each block of lines, between two line feeds."""
-        parts, start, end = [], 0, len(self.data) - LONGEST
-        while start < end:
-            stop = self.data.index(b"\n", min(start + _BLOCK, end))
-            parts.append(split(start, self.data[start : stop + 1]))
-            start = stop
-        return parts
+        cuts, end = [0], len(self.data) - LONGEST
+        while cuts[-1] < end:
+            cuts.append(self.data.index(b"\n", min(cuts[-1] + _BLOCK, end)))
+
+        def block(start: int, stop: int) -> T:
+            return split(start, self.data[start : stop + 1])
+
+        if len(cuts) <= _FEW_BLOCKS:
+            return list(map(block, cuts, cuts[1:]))
+        from concurrent.futures import ThreadPoolExecutor
+
+        # NumPy lets go of the interpreter for most of this work.
+        with ThreadPoolExecutor(_THREADS) as pool:
+            return list(pool.map(block, cuts, cuts[1:]))
 
     def strings(self, starts: Ints, stops: Ints) -> Strings:
         lengths = stops - starts

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
+import orjson
 
 from lpdsl.core.arrays import Array, Floats, Ints
 from lpdsl.core.index import Factor, Index
@@ -16,12 +18,11 @@ from lpdsl.core.labels import Words
 LONGEST = 4096
 #: Stands for a space inside a name. UTF-8 has no such byte.
 INNER_SPACE = b"\xff"
-_WIDTHS = np.array([8, 16, 24, 32, 48, *(2 ** np.arange(6, 13))])
-_CLASS_OF_LENGTH = _WIDTHS.searchsorted(np.arange(LONGEST + 1)).astype(np.uint8)
+_WIDTHS = [8, 16, 24, 32, 48, 64, 128, 256, 1024, LONGEST]
 _MASK = b"\xff" * LONGEST + bytes(LONGEST)
 _UPPER_CASE = 0xDFDF_DFDF_DFDF_DFDF
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-#: Fortran writes 1.5D+3.
+#: Fortran writes 1.5D+3, and Python alone takes 1_0 for 10.
 _NUMERALS = bytes.maketrans(b"dD_", b"ee?")
 #: Words handled at a time, so that they stay in the processor's cache.
 _BATCH = 32_768
@@ -65,24 +66,29 @@ class Strings:
 
     def by_width(self) -> Iterator[tuple[Ints, Array]]:
         """Groups of like length, so that one long word does not pad all: their numbers and their bytes."""
-        if len(self):
-            narrowest, widest = _CLASS_OF_LENGTH[[self.lengths.min(), self.lengths.max()]]
-            for width, below in zip(
-                _WIDTHS[narrowest : widest + 1], np.r_[0, _WIDTHS][narrowest:], strict=False
-            ):
-                if len(which := np.flatnonzero((self.lengths > below) & (self.lengths <= width))):
-                    yield which, (self if narrowest == widest else self[which])._padded(width)
+        if not len(self):
+            return
+        narrowest, widest = np.searchsorted(_WIDTHS, [self.lengths.min(), self.lengths.max()]).tolist()
+        if narrowest == widest:
+            yield np.arange(len(self)), self._padded(_WIDTHS[widest])
+            return
+        for below, width in islice(pairwise([0, *_WIDTHS]), narrowest, widest + 1):
+            if len(which := np.flatnonzero((self.lengths > below) & (self.lengths <= width))):
+                yield which, self[which]._padded(width)
 
     def among(self, keywords: Sequence[str]) -> Ints:
         """The place of each in `keywords`, in any case, or -1. Only length and 8 letters are compared."""
         places = np.full(len(self), -1, np.int8)
         sizes = list(map(len, keywords))
         likely = np.flatnonzero((self.lengths >= min(sizes)) & (self.lengths <= max(sizes)))
+        if not len(likely):
+            return places
         words = self[likely]
         heads = words._padded(8).view("<u8") & _UPPER_CASE
         for place, keyword in enumerate(keywords):
             head = int.from_bytes(keyword.encode()[:8], "little") & _UPPER_CASE
-            places[likely[(heads == head) & (words.lengths == len(keyword))]] = place
+            if (alike := heads == head).any():
+                places[likely[alike & (words.lengths == len(keyword))]] = place
         return places
 
     def firsts(self) -> Ints:
@@ -160,7 +166,7 @@ def _firsts(padded: Array) -> Ints:
             mixed ^= mixed >> np.uint64(32)
         keys[part] |= mixed * _GOLDEN & ~low
     keys.sort()
-    begins = np.flatnonzero(np.r_[True, keys[1:] ^ keys[:-1] > low])
+    begins = np.flatnonzero(np.concatenate([[True], keys[1:] ^ keys[:-1] > low]))
     if len(begins) == count:
         return np.arange(count)
     keys &= low
@@ -184,10 +190,12 @@ def _numbered(firsts: Ints) -> tuple[Ints, Ints]:
 
 
 def _parsed(padded: Array) -> Floats:
-    # Python alone takes 1_0 for 10.
-    if b"_" not in padded.tobytes():
-        with suppress(ValueError):
-            return padded.astype(float)
+    """Nearly all programs write numbers as JSON has them, which orjson reads much faster than `float`."""
+    listed = np.full((len(padded), padded.itemsize + 1), ord(","), np.uint8)
+    listed[:, :-1] = np.maximum(padded.view(np.uint8), ord(" ")).reshape(len(padded), -1)
+    if not padded.tobytes().translate(None, b"\0+-.0123456789Ee"):
+        with suppress(orjson.JSONDecodeError):
+            return np.array(orjson.loads(b"[%b]" % listed.tobytes()[:-1]), float)
     return np.fromiter(map(_number, padded.tolist()), float, len(padded))
 
 

@@ -29,7 +29,7 @@ class Spelling(NamedTuple):
         if cells.dtype.kind not in "iuf" or not len(cells):
             return list(map(self.one, cells.tolist()))
         numbers = np.ascontiguousarray(cells, float if cells.dtype.kind == "f" else None)
-        # orjson gives the shortest digits that read back exactly, as `repr` does, but ten times as fast.
+        # orjson gives the shortest digits that read back exactly, as `repr` does, but much faster.
         digits = orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY).decode()[1:-1]
         if self.before:
             digits = self.before + digits.replace(",", f"{self.after},{self.before}") + self.after

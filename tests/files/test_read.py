@@ -252,6 +252,17 @@ def test_names_of_every_length_stay_apart(read, monkeypatch, multiplier):
     assert problem.matrix.entries == len(names)
 
 
+@pytest.mark.parametrize("odd", ["1", "1.", "007", "1D2"])
+def test_numbers_are_rounded_as_python_rounds_them(read, odd):
+    random = np.random.default_rng(0)
+    texts = [f"{value:.{random.integers(25)}e}" for value in 10.0 ** random.uniform(-320, 300, 500)]
+    texts += [str(2**power + 1) for power in range(50, 90)]
+    texts += [odd]
+    entries = "".join(f" x{number} cost {text}\n" for number, text in enumerate(texts))
+    problem = read(f"ROWS\n N cost\nCOLUMNS\n{entries}ENDATA")
+    assert problem.objective.cost.tolist() == [float(text.replace("D", "e")) for text in texts]
+
+
 def test_an_error_after_accents_points_at_its_line(read):
     with pytest.raises(ModelError) as caught:
         read(LP.replace("comment", "é" * 40), "y <= 4", "2 y ≤ 4")
@@ -282,6 +293,7 @@ def test_a_misspelt_name_in_lp_bounds_warns(read):
         (MPS, "y         mix", "y max", 14, "`max` is not in `ROWS`"),
         (MPS, " E  mix", " E  cap", 7, "second row"),
         (MPS, "7.5", "7,5", 17, "`7,5` is not"),
+        (MPS, "7.5", "true", 17, "`true` is not"),
         (MPS, "7.5", "7_5", 17, "`7_5` is not"),
         (MPS, "y         mix   1", "\0" * 17, 14, "zero byte"),
         (MPS, "y         mix", "y" * 4097 + " mix", 14, "longer than the limit"),
@@ -313,7 +325,11 @@ def test_a_misspelt_name_in_lp_bounds_warns(read):
     ],
     ids=lambda value: repr(value)[:30],
 )
-def test_what_cannot_be_read_rightly_is_refused_with_its_line(read, text, old, new, line, message):
+@pytest.mark.parametrize("block", [1, 1000])
+def test_what_cannot_be_read_rightly_is_refused_with_its_line(
+    read, monkeypatch, text, old, new, line, message, block
+):
+    monkeypatch.setattr(reading, "_BLOCK", block)
     with pytest.raises(ModelError) as caught:
         read(text, old, new)
     assert message in caught.value.message
