@@ -330,9 +330,11 @@ class LiveSolver(LoadedModel):
         """An optimum that owes nothing to tolerances. They matter where it is small beside the rows."""
         assert self._simplex is not None
         first, doubt = self._simplex.setup, self._doubt(problem, point, violation)
-        finer = first._replace(strict=True), first._replace(strict=False, sharp=True)
-        # Scaling may leave one limit so large that the others cannot be magnified, so the last does without.
-        for setup in (*finer, Setup(strict=True, sharp=True)):
+        setups = [first._replace(strict=True), first._replace(strict=False, sharp=True)]
+        if violation and scale.has_ordinary_rows(problem):
+            # Scaling may leave one limit so large that the others cannot be magnified.
+            setups.append(Setup(strict=True, sharp=True))
+        for setup in setups:
             if not could_buy(problem.objective, point, doubt, self.options.gap) or self.options.should_stop():
                 break
             if setup == first:

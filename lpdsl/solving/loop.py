@@ -102,7 +102,9 @@ class Loop:
                 return status
             else:
                 values, duals = live.values, live.duals
-                moved = last is None or live.iterations > before[0] or not _same(values, last[0])
+                # A pivot that leaves the point where it is gives a pricer new duals, and a separator nothing.
+                pivoted = bool(self.pricers) and live.iterations > before[0]
+                moved = last is None or pivoted or not _same(values, last[0])
                 idle, last = 0 if moved else idle + 1, (values, duals)
                 if not self.separators and len(live.active) == live.row_count:
                     self._feasible = values

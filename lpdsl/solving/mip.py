@@ -75,10 +75,15 @@ def _by_tree(problem: Problem, options: Options) -> Solution | None:
 
 
 class Search:
-    """It minimises, without the constant, of which the costs of fixed columns are a part."""
+    """It minimises, without the constant, of which the costs of fixed columns are a part.
+
+    Its points are measured from `origin`.
+    """
 
     def __init__(self, problem: Problem, options: Options, seen: Callable[[Floats], None] | None) -> None:
         self.given, self.options, self.seen = problem, options, seen
+        self.origin = scale.origin_for(problem)
+        problem = scale.translated(problem, self.origin)
         objective = problem.objective
         lower, upper = tighten.whole_bounds(problem.lower, problem.upper, problem.integer)
         fixed = (lower == upper) & np.isfinite(lower)
@@ -131,7 +136,8 @@ class Search:
             notes = (why_stopped(self.options) if self.stopped else "HiGHS stopped short of the gap.",)
         if status == "unknown" and not self.stopped:
             scale.refuse_extreme(self.problem)
-        return Solution(status, self.point, self._shown(least), iterations=self.iterations, notes=notes)
+        point = None if self.point is None else self.point + self.origin
+        return Solution(status, point, self._shown(least), iterations=self.iterations, notes=notes)
 
     def _shown(self, value: float) -> float | None:
         return self.offset + self.sense * value if math.isfinite(value) else None
@@ -140,7 +146,8 @@ class Search:
         if self.point is None:
             return False
         own = allowed_gap(self.problem.objective, self.point, self.options.gap)
-        return self.value - bound <= min(own, allowed_gap(self.given.objective, self.point, self.options.gap))
+        given = allowed_gap(self.given.objective, self.point + self.origin, self.options.gap)
+        return self.value - bound <= min(own, given)
 
     def _push(self, bound: float, lower: Floats, upper: Floats) -> None:
         heapq.heappush(self.queue, (bound, next(self.order), lower, upper))
@@ -156,11 +163,11 @@ class Search:
         run = self._run(tighten.loosened(model, unsafe) if relaxed else model, bound, strict)
         if run.status == "infeasible":
             return
+        switches = model.matrix.columns[unsafe]
+        switches = switches[np.isfinite(node.upper - node.lower)[switches]]
         if run.status == "unbounded":
-            columns = model.matrix.columns[unsafe]
-            columns = columns[np.isfinite(node.upper - node.lower)[columns]]
-            if len(columns):
-                self._branch(bound, node, int(columns[0]), node.lower[columns[0]])
+            if len(switches):
+                self._branch(bound, node, int(switches[0]), node.lower[switches[0]])
             else:
                 self._settle_unbounded(node)
             return
@@ -170,10 +177,13 @@ class Search:
             if self.stopped and not sound:
                 for point in run.points:
                     self._accept(point)
-            if self.stopped or not (node.integer & (node.lower < node.upper)).any() or strict:
-                self.closed = min(self.closed, bound)
-            else:
+            if not self.stopped and not strict and (node.integer & (node.lower < node.upper)).any():
                 self._push(bound, node.lower, node.upper)
+            elif not self.stopped and len(switches):
+                # HiGHS failed, and each switch that is fixed takes a large coefficient away.
+                self._branch(bound, node, int(switches[0]), node.lower[switches[0]])
+            else:
+                self.closed = min(self.closed, bound)
         elif sound or self._is_beaten(bound):
             self.closed = min(self.closed, bound)
         elif not strict and not relaxed:
@@ -389,7 +399,7 @@ class Search:
         points = [point * scaling.columns for point in points]
         if self.seen:
             for point in points[:-1]:
-                self.seen(point)
+                self.seen(point + self.origin)
         if ending == Ending.kInfeasible:
             return Run("infeasible", [])
         if ending in (Ending.kUnbounded, Ending.kUnboundedOrInfeasible):

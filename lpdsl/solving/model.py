@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lpdsl.core.arrays import Bools, Floats, Ints
+from lpdsl.core.arrays import Bools, Floats, Ints, distinct
 from lpdsl.core.errors import ModelError
 from lpdsl.core.oracles import Columns, Rows
 from lpdsl.core.problem import Problem
@@ -120,7 +120,7 @@ class LiveModel:
     def _overwrite(self, rows: Ints, columns: Ints, values: Floats) -> None:
         matrix = self.matrix
         keys = rows.astype(np.int64) * matrix.width + columns
-        if len(np.unique(keys)) < len(keys):
+        if len(distinct(keys)) < len(keys):
             raise ModelError("one coefficient was given two values")
         kept = ~np.isin(matrix.rows.astype(np.int64) * matrix.width + matrix.columns, keys)
         self._matrix = Matrix.from_triplets(

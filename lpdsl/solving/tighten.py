@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lpdsl.core.arrays import Bools, Floats
+from lpdsl.core.arrays import Bools, Floats, distinct
 from lpdsl.core.oracles import Rows
 from lpdsl.core.problem import Problem
 from lpdsl.core.sparse import Matrix
@@ -54,7 +54,7 @@ def propagated(problem: Problem) -> tuple[Floats, Floats] | None:
         gained = _gained(old_upper, high) | _gained(-old_lower, -low)
         opened = (np.isinf(old_upper) & np.isfinite(high)) | (np.isinf(old_lower) & np.isfinite(low))
         work, idle = work + part.entries, idle + (not opened.any())
-        touched = np.unique(by_column.take(np.unique(columns[gained])).columns)
+        touched = distinct(by_column.take(distinct(columns[gained])).columns)
         part = matrix.take(touched)
     return lower, upper
 
@@ -120,9 +120,27 @@ def likely_sizes(problem: Problem) -> Floats:
     hints[(problem.row_lower <= 0) & (problem.row_upper >= 0) & (hints < min(ordinary, 1) / RISKY)] = np.inf
     likely = np.full(matrix.width, np.inf)
     np.minimum.at(likely, matrix.columns, hints[matrix.rows])
-    likely[np.isinf(likely)] = hints.min() if np.isfinite(hints).any() else 1.0
+    likely[np.isinf(likely)] = hints.min() if np.isfinite(hints).any() else _least_constant(problem)
     reach = np.maximum(np.abs(problem.lower), np.abs(problem.upper))
     return np.where(problem.integer, 1.0, np.minimum(likely, reach))
+
+
+def _least_constant(problem: Problem) -> float:
+    """1, or more where every bound, and every limit with its integers at either end, is 0 or large."""
+    matrix, whole = problem.matrix, problem.integer[problem.matrix.columns]
+    continuous = row_maxima(matrix, np.abs(matrix.values) * ~whole)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        ends = [
+            np.where(whole, matrix.values * side[matrix.columns], 0)
+            for side in (problem.lower, problem.upper)
+        ]
+        shifts = np.array([matrix.row_sums(pick(*ends)) for pick in (np.minimum, np.maximum)])
+        limits = np.array([problem.row_lower, problem.row_upper])[:, None] - shifts
+        steps = (matrix.values / continuous[matrix.rows])[whole]
+        bounds = np.array([problem.lower, problem.upper])[:, ~problem.integer]
+        sizes = np.abs(np.concatenate([(limits / continuous).ravel(), steps, bounds.ravel()]))
+    least = float(sizes.min(initial=np.inf, where=sizes > 0))
+    return least if RISKY <= least < np.inf else 1.0
 
 
 def leverage(problem: Problem, likely: Floats) -> Floats:

@@ -79,9 +79,9 @@ def broken_rows(rows: Rows, point: Floats, computed: Bools | None = None) -> tup
 def allowed_gap(objective: Objective, point: Floats, gap: float) -> float:
     """How far a bound may lie from the objective at an optimal point.
 
-    That is `gap` times the objective with or without its constant, whichever is smaller. So that an optimum
-    of 0 can be proved, it adds 1e-9 of the objective's terms and 1e-7 of its smallest cost, counted as 1 at
-    most. Of terms that the constant cancels, it adds only 1e-13.
+    That is `gap` times the objective with or without its constant, whichever is smaller, and an allowance
+    for noise: 1e-9 of the objective's terms, falling to 1e-13 where they cancel. So that an optimum of 0 can
+    be proved, it adds 1e-7 of the smallest cost, counted as 1 at most.
     """
     costs = np.abs(objective.cost)
     terms = dot(costs, np.abs(point[: len(costs)]))
@@ -89,13 +89,12 @@ def allowed_gap(objective: Objective, point: Floats, gap: float) -> float:
         costs = np.append(costs, np.abs(objective.hessian.values))
     smallest = least(costs, 1.0) or least(costs[costs > 0], 1.0)
     varying = abs((objective._replace(offset=0.0) if objective.offset else objective).at(point))
-    size, share = varying, 1e-9
-    # The constant may cancel most of the rest: in `end - start` with both in seconds since 1970, or where
-    # `(x - 1e5)^2` is multiplied out. Terms of that size say nothing of how good an answer can be.
-    if objective.offset and (whole := abs(objective.at(point))) < varying:
-        size, share = whole, max(share * whole / varying, 1e-13)
-    noise = share * max(terms, varying) + COMPUTED * smallest * unit_of(point) + 1e-15 * abs(objective.offset)
-    return gap * size + noise
+    size = min(varying, abs(objective.at(point))) if objective.offset else varying
+    # Large terms say nothing of how good an answer can be: think of `end - start` with both in seconds since
+    # 1970, or of `(x - 1e5)^2` multiplied out.
+    terms = max(terms, varying)
+    noise = max(min(1e-9 * terms, COMPUTED * size), 1e-13 * terms) + 1e-15 * abs(objective.offset)
+    return gap * size + noise + COMPUTED * smallest * unit_of(point)
 
 
 def could_buy(objective: Objective, point: Floats, worth: float, gap: float) -> bool:

@@ -14,7 +14,8 @@ import numpy as np
 
 from lpdsl.core.arrays import Bools, Floats
 from lpdsl.core.solution import Options, Progress
-from lpdsl.solving.quadratic.kkt import Operator, System, largest
+from lpdsl.solving.quadratic.kkt import Operator, System
+from lpdsl.solving.reductions import largest
 
 _HUGE = 1e30
 _DAMPING = 1e-10

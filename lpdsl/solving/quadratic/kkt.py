@@ -18,6 +18,7 @@ from scipy.linalg import blas, lapack
 
 from lpdsl.core.arrays import Floats, Ints
 from lpdsl.core.solution import SOLVER_THREAD, Options
+from lpdsl.solving.reductions import largest
 
 #: A NumPy array or a SciPy sparse one.
 Operator: TypeAlias = Any
@@ -52,14 +53,17 @@ class System:
         self.diagonal: Floats = hessian.diagonal()
         height, width = matrix.shape
         # A variable with a square of its own and one row, such as a residual, only adds to that row's weight.
-        lone = (np.diff(hessian.indptr) == (self.diagonal != 0)) & (
-            np.bincount(matrix.indices, minlength=width) <= 1
-        )
+        separate = np.diff(hessian.indptr) == (self.diagonal != 0)
+        lone = separate & (np.bincount(matrix.indices, minlength=width) <= 1)
         core = width - int(lone.sum())
         full = hessian.nnz > 0.02 * core**2 or (4 * height > core and matrix.nnz > 0.05 * height * core)
         dense = core <= 150 or (core <= _LARGEST_DENSE and full)
         self._densely = partial(_Dense, hessian, matrix, lone)
-        self._factors = self._densely() if dense else _Sparse(hessian, matrix)
+        self._factors: _Dense | _Sparse | _ByRows
+        if core > max(150, 4 * height) and height**2 <= 4 * matrix.nnz and separate.all():
+            self._factors = _ByRows(self.diagonal, self.matrix)
+        else:
+            self._factors = self._densely() if dense else _Sparse(hessian, matrix)
         #: From this much work, a sparse factor is slower than LAPACK's dense one.
         self._worth = (core + min(core, height)) ** 3 / 60 if core <= _LARGEST_DENSE else np.inf
         self._brief = hessian.nnz + matrix.nnz < BRIEF and width + height < 3000
@@ -90,10 +94,6 @@ class System:
             dx, dv = self._factors.solve(top, bottom)
             x, v = x + dx, v + dv
         return best
-
-
-def largest(values: Floats) -> float:
-    return float(np.abs(values).max(initial=0))
 
 
 def watched(job: Callable[[], T], options: Options, brief: bool) -> T:
@@ -144,6 +144,29 @@ class _Sparse:
     def solve(self, p: Floats, q: Floats) -> tuple[Floats, Floats]:
         both = self._solver.solve(np.concatenate([p, q]))
         return both[: self._width], both[self._width :]
+
+
+class _ByRows:
+    """Where each variable has only its own square and the rows are few, a dense system in the rows alone."""
+
+    def __init__(self, diagonal: Floats, matrix: Operator) -> None:
+        self._diagonal, self._matrix = diagonal, matrix
+        self._transposed = matrix.T if isinstance(matrix, np.ndarray) else matrix.T.tocsr()
+
+    def factor(self, columns: Floats, rows: Floats) -> None:
+        self._give, matrix = 1 / (self._diagonal + columns), self._matrix
+        if isinstance(matrix, np.ndarray):
+            weighted = matrix * np.sqrt(self._give)
+            product = weighted @ weighted.T
+        else:
+            arrays = matrix.data * self._give[matrix.indices], matrix.indices, matrix.indptr
+            product = (sparse.csr_array(arrays, matrix.shape) @ self._transposed).toarray()
+        product[np.diag_indices(len(rows))] += rows
+        self._solve = _bordered(product, product[:0], rows[:0])
+
+    def solve(self, p: Floats, q: Floats) -> tuple[Floats, Floats]:
+        v = self._solve(self._matrix @ (self._give * p) - q)
+        return self._give * (p - self._transposed @ v), v
 
 
 class _Dense:

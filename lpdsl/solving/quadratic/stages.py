@@ -6,7 +6,7 @@ import dataclasses
 
 import numpy as np
 
-from lpdsl.core.arrays import Floats
+from lpdsl.core.arrays import Floats, distinct
 from lpdsl.core.oracles import Rows
 from lpdsl.core.problem import Objective, Problem
 from lpdsl.core.solution import Options, Solution, Status
@@ -77,7 +77,7 @@ def _optimal_face(problem: Problem, point: Floats, options: Options) -> Problem:
     objective, bases = problem.objective, squares_of(problem, options)
     fixed = np.zeros(problem.column_count, bool)
     fixed[bases.columns[bases.starts[:-1][bases.counts == 1]]] = True
-    if bases.height == len(np.unique(bases.columns)):
+    if bases.height == len(distinct(bases.columns)):
         fixed[bases.columns] = True
     else:
         bases = bases.take(np.flatnonzero(bases.counts > 1))
