@@ -17,14 +17,14 @@ from lpdsl.explain.certificate import certified
 from lpdsl.explain.deletion import Filter
 from lpdsl.explain.findings import Conflict
 from lpdsl.explain.requirements import Requirements
-from lpdsl.explain.trials import attempt, budget, with_blocks, without_objective
+from lpdsl.explain.trials import attempt, budget, with_blocks, without_objective, written_out
 
 
 def find_conflict(problem: Problem, options: Options) -> Conflict:
     """A conflict in an infeasible problem. If time runs out it is still one, but may not be irreducible."""
-    problem, refusal = without_objective(problem), None
+    problem, narrow, refusal = without_objective(problem), None, None
     try:
-        problem = with_blocks(problem, budget(options, search=False))
+        problem, narrow = with_blocks(problem)
     except ModelError as error:
         # The model's own rows may conflict whatever its blocks say.
         problem, refusal = problem.replace(separators=(), pricers=()), error.message
@@ -40,6 +40,8 @@ def find_conflict(problem: Problem, options: Options) -> Conflict:
             search.kept, search.needed, search.confirmed = certificate.members, certificate.needed, True
         else:
             search.drop(np.flatnonzero(search.kept & ~certificate.members))
+    if not search.confirmed and narrow and written_out(problem) is None:
+        search.enlist(narrow)
     if not search.confirmed and search.turns_out_feasible():
         return Conflict(problem, [], False, (_feasible(refusal),))
     search.run()

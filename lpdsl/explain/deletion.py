@@ -14,23 +14,27 @@ from lpdsl.core.arrays import Bools, Ints
 from lpdsl.core.solution import Options, Solution
 from lpdsl.explain.requirements import Requirements
 from lpdsl.explain.rotation import Rotation
-from lpdsl.explain.trials import attempt, within
+from lpdsl.explain.trials import Narrow, attempt, within
 
 #: The share of the budget that one trial gets at first, so that a hard one does not hold up the easy ones.
 _FIRST_SHARE = 1 / 30
 
 
 class Filter:
-    """Narrows `kept`, a selection that is thought to be infeasible."""
+    """Narrows `kept`, a selection that is thought to be infeasible.
 
-    def __init__(self, requirements: Requirements, options: Options) -> None:
+    A `trusting` one takes it that what has no solution in a wide box has none at all.
+    """
+
+    def __init__(self, requirements: Requirements, options: Options, trusting: bool = False) -> None:
         self.requirements = requirements
         self.kept = requirements.pruned(requirements.all)
         #: Those without which the rest were shown to be feasible; that stays true as the rest shrink.
         self.needed = requirements.nothing()
         #: Whether `kept` has been shown to be infeasible.
         self.confirmed = False
-        self._options = options
+        self._options, self._trusting = options, trusting
+        self._narrow: Narrow | None = None
         self._seconds = options.time_limit * _FIRST_SHARE
         self._rotation = None if requirements.problem.definitions else Rotation(requirements, options)
 
@@ -45,6 +49,15 @@ class Filter:
         if self.confirmed:
             self._seconds = max(self._seconds, 2 * (time.monotonic() - started))
         return solution.values is not None
+
+    def enlist(self, narrow: Narrow) -> None:
+        """Has blocks supply the bounds that the logic lacks. That is slow, so a guess is tried first."""
+        self._narrow, options = narrow, self._options
+        guess = Filter(self.requirements, within(options, options.remaining / 2), trusting=True)
+        if not guess.turns_out_feasible() and guess.confirmed:
+            guess.run()
+            if self._trial(guess.kept, options.remaining)[1]:
+                self.kept, self.needed, self.confirmed = guess.kept, guess.needed, True
 
     def drop(self, numbers: Ints) -> bool:
         """Drops these requirements if the rest are infeasible without them."""
@@ -94,5 +107,6 @@ class Filter:
 
     def _trial(self, selection: Bools, seconds: float) -> tuple[Solution, bool]:
         """A solution, which has values if the selection is feasible, and whether it is surely infeasible."""
-        solution, exact = attempt(self.requirements.problem_of(selection), within(self._options, seconds))
-        return solution, exact and solution.status == "infeasible"
+        trial = self.requirements.problem_of(selection)
+        solution, exact = attempt(trial, within(self._options, seconds), self._narrow)
+        return solution, (exact or self._trusting) and solution.status == "infeasible"

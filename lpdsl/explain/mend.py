@@ -41,7 +41,7 @@ def smallest_relaxation(problem: Problem, options: Options, conflict: Conflict |
     A `conflict` tells the search of a MIP where to look first.
     """
     try:
-        problem = with_blocks(without_objective(problem))
+        problem = with_blocks(without_objective(problem))[0]
     except ModelError:
         return Relaxation(problem)
     search = bool(problem.integer.any() or problem.definitions)

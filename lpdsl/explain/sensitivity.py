@@ -31,7 +31,7 @@ def sensitivity(problem: Problem, solution: Solution, options: Options) -> Sensi
         raise ModelError("there is no solution to analyse")
     options = within(options, math.inf)
     try:
-        model = with_blocks(problem)
+        model = with_blocks(problem)[0]
     except ModelError as error:
         return _as_solved(problem, solution, solution.values, f"There are no ranges: {error.message}.")
     whole, point = with_choices_fixed(model, _known(problem, model, solution), options)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,6 +15,9 @@ from lpdsl.explain.algebra import declared
 from lpdsl.solving import scale
 from lpdsl.solving.simplex import Setup, Simplex
 from lpdsl.solving.solve import solve_problem
+
+#: Gives a problem with bounds that keep every optimum, if its blocks know of any.
+Narrow: TypeAlias = Callable[[Problem, Options], Problem | None]
 
 #: The time limit that is assumed where there is none.
 _USUAL_LIMIT = 60.0
@@ -39,28 +44,28 @@ def without_objective(problem: Problem) -> Problem:
     return problem.replace(objective=zero, later_objectives=(), expressions=(), start=None)
 
 
-def with_blocks(problem: Problem, narrowing: Options | None = None) -> Problem:
+def with_blocks(problem: Problem) -> tuple[Problem, Narrow | None]:
     """The problem with its blocks written out and its logic as the user wrote it.
 
     A big-M is derived from bounds and constraints, and would go on imposing them after a trial had dropped
     or moved them. So each trial has its logic written out afresh, by `attempt`.
-    With `narrowing`, the blocks add the bounds that the logic lacks.
+    For the same reason, the bounds that blocks can add are found for each trial, by the `Narrow`.
     """
     if problem.separators or problem.pricers:
         raise ModelError("some of the problem's rows or columns are found only while solving")
     if not problem.blocks:
-        return problem
+        return problem, None
     from lpdsl.plugin.expand import narrowed
     from lpdsl.plugin.splice import Splice
 
     splice = Splice(problem, whole=True)
-    if narrowing is not None:
-        try:
-            plain(splice.problem)
-        except ModelError:
-            narrowed(splice, narrowing)
+
+    def narrow(trial: Problem, options: Options) -> Problem | None:
+        splice.problem = trial.replace(blocks=())
+        return splice.problem if narrowed(splice, options) else None
+
     # The blocks stay only to give their ports a name.
-    return splice.problem.replace(blocks=problem.blocks)
+    return splice.problem.replace(blocks=problem.blocks), narrow
 
 
 def plain(problem: Problem) -> Problem:
@@ -68,20 +73,29 @@ def plain(problem: Problem) -> Problem:
     return problem.replace(blocks=()).whole()
 
 
-def attempt(problem: Problem, options: Options) -> tuple[Solution, bool]:
+def written_out(problem: Problem) -> Problem | None:
+    """The plain problem, unless its logic lacks a bound."""
+    try:
+        return plain(problem)
+    except ModelError:
+        return None
+
+
+def attempt(problem: Problem, options: Options, narrow: Narrow | None = None) -> tuple[Solution, bool]:
     """Solves a problem that came from `with_blocks`, and says whether the whole of it was searched.
 
-    Where its logic has lost a bound that it needs, only a wide box is searched: a point found there is
-    feasible, but finding none proves nothing.
+    Where its logic lacks a bound that it needs, only a wide box is searched: a point found there is
+    feasible, but finding none proves nothing, unless a block can supply the bound.
     """
+    exact = (written := written_out(problem)) is not None
     try:
-        written, exact = plain(problem), True
-    except ModelError:
-        written, exact = None, False
-    try:
-        return solve_problem(written or plain(_boxed(problem)), options), exact
+        found = solve_problem(written or plain(_boxed(problem)), options)
+        if not exact and found.status == "infeasible" and narrow and (bounded := narrow(problem, options)):
+            # Bounds that are given after a stop prove nothing.
+            return solve_problem(plain(bounded), options), not options.should_stop()
     except ModelError:
         return Solution("unknown"), False
+    return found, exact
 
 
 def loaded(problem: Problem, options: Options) -> Simplex:
