@@ -1,4 +1,4 @@
-"""The classical methods beside the default one, and `subgradient` on a hinge loss beside scikit-learn.
+"""The classical methods beside the default one, and `subgradient` on a linear SVM beside scikit-learn.
 
 Run as `python benchmarks/classical.py [NETLIB_FOLDER]`. Without the folder, the Netlib table is left out.
 """
@@ -40,33 +40,41 @@ def netlib(folder: Path) -> None:
 
 def covering() -> None:
     print_heading(["Covering LP", "Steps", "Above the optimum, %", "subgradient, s", "Default method, s"])
-    for height, width in ((200, 1000), (2000, 5000), (8000, 8000)):
+    for height, width in ((200, 1000), (2000, 5000), (6000, 6000)):
         problem = SAMPLES["covering"](height, width, 15 / width, 0)
-        usual, truth = timed(partial(lpdsl.solve, problem))
-        seconds, result = timed(partial(lpdsl.solve, problem, method="subgradient"))
+        usual, truth = timed(partial(lpdsl.solve, problem), budget=1)
+        seconds, result = timed(partial(lpdsl.solve, problem, method="subgradient"), budget=1)
         excess = 100 * (result.objective / truth.objective - 1)
         assert result.status == "feasible" and excess < 1
         print_row(f"{height:,} × {width:,}", result.iterations, excess, seconds, usual)
 
 
 def hinge() -> None:
+    """Both sides go from arrays to a classifier, and their excess is over the exact optimum."""
+    from sklearn.datasets import make_classification
     from sklearn.linear_model import SGDClassifier
 
-    print_heading(["Hinge loss, 20 features", "Side", "Above a lower bound, %", "Seconds"])
+    print_heading(["Linear SVM, 20 features", "Side", "Excess loss", "Seconds"])
     for count in (100_000, 1_000_000):
-        block = SAMPLES["Hinge"](count, 20)
-        least, labels = block.lower_bound(), block.signed[:, -1]
-        seconds, result = timed(block.solve)
-        assert result.objective < 1.01 * least
-        print_row(count, "subgradient", 100 * (result.objective / least - 1), seconds)
-        # Averaged steps of constant length need only one pass.
-        peer = SGDClassifier(
-            alpha=1 / count, learning_rate="constant", eta0=0.01, average=True, max_iter=1, tol=None
-        )
-        seconds, peer = timed(partial(peer.fit, block.signed[:, :-1] * labels[:, None], labels))
-        loss = block.evaluate(np.append(peer.coef_, peer.intercept_))[0]
-        assert loss < 1.01 * least
-        print_row(count, "SGDClassifier, tuned", 100 * (loss / least - 1), seconds)
+        points, labels = make_classification(count, 20, n_informative=10, flip_y=0.05, random_state=1)
+        points, signs = (points - points.mean(axis=0)) / points.std(axis=0), 2 * labels - 1
+        table = {f"f{number}": column for number, column in enumerate(points.T)} | {"label": signs}
+        solve = partial(lpdsl.solve, text="table t\nuse m = svm(t)", data={"t": table})
+        seconds, best = timed(solve, 2)
+        assert best.status == "optimal"
+        sides = [("the default method", best.objective, seconds)]
+        for method in ("subgradient", "subgradient(tolerance = 0.01)"):
+            seconds, result = timed(partial(solve, method=method), 2)
+            sides.append((method, result.objective, seconds))
+        # One pass of averaged steps is enough, given a length that was searched for beforehand.
+        tuned = {"learning_rate": "constant", "eta0": 0.001, "average": True, "max_iter": 1, "tol": None}
+        peer = SGDClassifier(alpha=1 / count, random_state=0, **tuned)
+        seconds, peer = timed(partial(peer.fit, points, signs), 2)
+        w, b = peer.coef_[0], peer.intercept_[0]
+        loss = w @ w / 2 + np.maximum(1 - signs * (points @ w + b), 0).sum()
+        for side, value, taken in (*sides, ("SGDClassifier, tuned", loss, seconds)):
+            assert 1 - 1e-6 < value / best.objective < 1.01
+            print_row(count, side, value / best.objective - 1, taken)
 
 
 if __name__ == "__main__":

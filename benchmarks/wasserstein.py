@@ -174,17 +174,19 @@ def free() -> None:
 
 
 def constrained() -> None:
-    """POT cannot take the constraint: a third of the points must pay a fifth less than they would."""
-    print_heading(["With a fairness constraint", "Points", "Without (s)", "With (s)", "Cost rises by"])
-    fair = "param limit\nsubject to fair: sum(move.cost_from[i] for i in a if i % 3 == 1) <= limit"
-    for count in (1000, 5000):
+    """POT cannot take the constraints: a third of the points, in groups, must each pay a fifth less."""
+    print_heading(["With fairness constraints", "Points", "Rows", "Without (s)", "With (s)", "Cost rises by"])
+    for count, rows in ((1000, 1), (1000, 30), (5000, 1), (5000, 30), (5000, 100)):
         name, x, y, _, _, p = next(pairs(count))
         data = {"a": table(x), "b": table(y), "p": p}
         alone, free = timed(partial(lpdsl.solve, text=PAIR, data=data), 1)
-        data["limit"] = 0.8 * free["move.cost_from"].to_numpy()[::3].sum()
-        seconds, result = timed(partial(lpdsl.solve, text=PAIR + fair, data=data), 1)
+        paid, period = free["move.cost_from"].to_numpy(), 3 * rows
+        data["limit"] = np.array([0.8 * paid[group::period].sum() for group in range(rows)])
+        fair = f"""param limit[1..{rows}]
+        subject to fair[g in 1..{rows}]: sum(move.cost_from[i] for i in a if i % {period} == g) <= limit[g]"""
+        seconds, result = timed(partial(lpdsl.solve, text=PAIR + fair, data=data), 2, budget=2)
         assert result.status == "optimal"
-        print_row(name, count, alone, seconds, f"{result.objective / free.objective - 1:.2%}")
+        print_row(name, count, rows, alone, seconds, f"{result.objective / free.objective - 1:.2%}")
 
 
 def command() -> None:

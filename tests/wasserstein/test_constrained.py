@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from wasserstein.clouds import COSTED, MODELS, PAIR, best_transport, random_pair, solve
+from wasserstein.clouds import COSTED, MODELS, PAIR, best_transport, random_pair, solve, table
 
 import lpdsl
 from lpdsl.testing import check_builder
@@ -83,9 +83,9 @@ def grouped(seed, groups, mass=1):
 
 @pytest.mark.parametrize(("seed", "share", "mass"), [(1, 0.9, 1), (2, 0.7, 0.8), (4, 0.01, 1), (6, 0.95, 1)])
 def test_many_side_constraints(seed, share, mass, columns):
-    text, data, given, costs = grouped(seed, 20, mass)
-    result = solve(text + f"subject to fair[g in 0..7]: pays[g] <= {share} * usual[g]", data)
-    optimum = best_transport(*given, costs[:8], share * data["usual"][:8])
+    text, data, given, costs = grouped(seed, 30, mass)
+    result = solve(text + f"subject to fair[g in 0..15]: pays[g] <= {share} * usual[g]", data)
+    optimum = best_transport(*given, costs[:16], share * data["usual"][:16])
     assert result.status == ("infeasible" if optimum is None else "optimal")
     assert result.objective == (optimum and pytest.approx(optimum, rel=1e-6))
 
@@ -150,3 +150,20 @@ def test_the_example_models():
     )
     assert fair.objective == pytest.approx(whole.objective) and fair.objective > free.objective + 0.001
     assert max(fair["journey"].values()) < max(free["journey"].values())
+
+
+def test_prices_that_cancel_to_rounding_noise_end_the_pivoting(columns):
+    rng = np.random.default_rng(32)
+    x, y = rng.normal(size=(2, 56, 1)).round() / 1000
+    text = """use move = wasserstein(a, b, p = 1)
+    param usual
+    subject to odd: sum(move.cost_from[i] for i in a if i % 2 == 1) <= 0.6 * usual
+    subject to low: sum(move.cost_to[j] for j in b if j < 12) <= 0.3 * usual"""
+    data = {"a": table(x), "b": table(y)}
+    data["usual"] = solve(PAIR + text.splitlines()[0], data).objective
+    problem = lpdsl.compile(text=PAIR + text, data=data)
+    result = lpdsl.solve(problem, time_limit=20)
+    assert (result.status, result.objective) == (
+        "optimal",
+        pytest.approx(lpdsl.solve(problem.whole()).objective),
+    )

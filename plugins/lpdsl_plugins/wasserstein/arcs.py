@@ -30,7 +30,7 @@ class Arcs:
 
     def hold(self, positions: Ints) -> Ints:
         """Takes in those that are new and allowed, and returns them."""
-        new = lpdsl.distinct(positions)
+        new: Ints = lpdsl.distinct(positions)
         new = new[np.append(self.held, -1)[np.searchsorted(self.held, new)] != new]
         new = new[np.isfinite(self.cost.at(*self.ends(new)))]
         self.held = np.insert(self.held, np.searchsorted(self.held, new), new)

@@ -35,7 +35,8 @@ def is_on_a_line(cost: Cost) -> bool:
 
 def transport(cost: Cost, a: Floats, b: Floats, options: lpdsl.Options) -> Transport:
     """The cheapest plan between two distributions of the same mass, which is at most 1."""
-    return in_masses(cost, transport_units(cost, *in_units(a, b), options))
+    supply, demand = in_units(a, b)
+    return in_masses(cost, transport_units(cost, supply, demand, options))
 
 
 def in_masses(cost: Cost, solved: Transport) -> Transport:

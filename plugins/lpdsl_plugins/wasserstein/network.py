@@ -38,6 +38,8 @@ class Network:
         self.sources, self.nodes = len(rows), len(rows) + len(columns)
         self.tree = simplex.Tree(*np.zeros((6, self.nodes + 1), np.int64), *np.zeros((2, self.nodes + 1)))
         self.pivots = 0
+        #: The tails, heads and costs of the arcs that may enter.
+        self.arcs: tuple[Array, Array, Floats]
         #: Passes pick arcs for the rows and for the columns in turn.
         self._by_row = self.sources >= len(columns)
 
@@ -115,8 +117,10 @@ class Network:
         near = np.flatnonzero(values < (u if by_row else v)[:, None])
         rows, columns = rows[near], columns[near]
         costs = self._costs(rows, columns)
+        noise = simplex.NEAR_NOISE * (np.abs(u[rows]) + np.abs(v[columns]))
+        noise += simplex.FAR_NOISE * np.abs(self.tree.potential).max()
         # Twice the tolerance of a pivot, so that an arc found here is sure to be taken there.
-        wanted = costs - u[rows] - v[columns] < -2e-13 * (np.abs(u[rows]) + np.abs(v[columns]))
+        wanted = costs - u[rows] - v[columns] < -2 * noise
         parent, heads = self.tree.parent, columns + self.sources
         wanted &= (parent[rows] != heads) & (parent[heads] != rows)
         if wanted.any():
@@ -173,7 +177,7 @@ class Network:
         """Sets the arcs that may enter, mixed so that each batch samples the whole network."""
         order = scattered(len(costs))
         # Numba tests a signed index for being negative each time that it is used.
-        self.arcs: tuple[Array, Array, Floats] = (
+        self.arcs = (
             tails[order].astype(np.uint32),
             heads[order].astype(np.uint32),
             costs[order],

@@ -65,7 +65,8 @@ class Planner:
             outright = outright.plus(Plan(np.full(width, height), np.arange(width), -received[:width]))
         weighed = Weighed(cost, by_row, by_column, outright)
         if self.network is None:
-            self.network = started(weighed, *in_units(a, b), self.options)
+            supply, demand = in_units(a, b)
+            self.network = started(weighed, supply, demand, self.options)
         elif effort == "listed":
             self.network.reprice(weighed)
         elif effort == "widened":

@@ -56,6 +56,20 @@ class Sides:
             offset=self.sense * problem.objective.offset,
         )
 
+    def on_arcs(self, arcs: lpdsl.Matrix, costs: Floats) -> lpdsl.Problem:
+        """The model with only these arcs, which come last. The columns that are left come first."""
+        problem, own, count = self.model.problem, np.append(self.columns, self._ports), len(costs)
+        return lpdsl.Problem.from_arrays(
+            np.append(problem.objective.cost[own], costs),
+            lpdsl.Matrix.stack([problem.matrix.transposed().take(own), arcs], problem.row_count).transposed(),
+            problem.row_lower,
+            problem.row_upper,
+            np.append(problem.lower[own], np.zeros(count)),
+            np.append(problem.upper[own], np.full(count, np.inf)),
+            maximize=problem.objective.maximize,
+            offset=problem.objective.offset,
+        )
+
     def within(self, weights: Floats, most: float) -> lpdsl.Problem:
         """The rows alone, with any part for the plans whose weighted sum is at most `most`."""
         problem, count = self.model.problem, len(self.rows)
@@ -93,4 +107,4 @@ class Sides:
             problem.objective.cost[self.model.columns] + ports @ problem.objective.cost[self._ports]
         )
         sizes, worth = entries.sum(axis=0), costs @ entries.sign()
-        return np.divide(worth, sizes, out=np.ones(len(sizes)), where=worth > 0)
+        return np.asarray(np.divide(worth, sizes, out=np.ones(len(sizes)), where=worth > 0))

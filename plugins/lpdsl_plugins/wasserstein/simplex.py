@@ -18,6 +18,10 @@ import numpy as np
 
 from lpdsl_plugins.wasserstein.plans import Floats, Ints
 
+#: A reduced cost is rounding within this share of its two potentials, or this share of the largest one.
+#: A potential near 0 may be a difference of large costs, and pivots on its error would never end.
+NEAR_NOISE, FAR_NOISE = 1e-13, 2e-15
+
 
 class Tree(NamedTuple):
     parent: Ints
@@ -178,14 +182,15 @@ def improve(tree: Tree, sources: int, tails: Ints, heads: Ints, costs: Floats, b
     """Pivots on the best arc of each `batch` until none helps, `limit` times at most; returns how often."""
     parent, potential = tree.parent, tree.potential
     _refresh(tree, sources)
+    floor = FAR_NOISE * np.abs(potential).max()
     pivots = start = idle = 0
     while idle < len(costs) and pivots < limit:
         stop = min(start + batch, len(costs))
-        best, gain = -1, 0.0
+        best, gain = -1, -floor
         for arc in range(start, stop):
             at_tail, at_head = potential[tails[arc]], potential[heads[arc]]
             reduced = costs[arc] - at_tail + at_head
-            if reduced < gain and reduced < -1e-13 * (abs(at_tail) + abs(at_head)):
+            if reduced < gain and reduced < -NEAR_NOISE * (abs(at_tail) + abs(at_head)):
                 tail, head = tails[arc], heads[arc]
                 if parent[tail] != head and parent[head] != tail:
                     best, gain = arc, reduced
