@@ -30,11 +30,11 @@ class Arcs:
 
     def hold(self, positions: Ints) -> Ints:
         """Takes in those that are new and allowed, and returns them."""
-        new: Ints = lpdsl.distinct(positions)
+        new = lpdsl.distinct(positions)
         new = new[np.append(self.held, -1)[np.searchsorted(self.held, new)] != new]
         new = new[np.isfinite(self.cost.at(*self.ends(new)))]
         self.held = np.insert(self.held, np.searchsorted(self.held, new), new)
-        return new
+        return np.asarray(new)
 
     def all(self) -> Ints:
         return (self.rows[:, None] * self.width + self.columns).ravel()
