@@ -15,15 +15,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lpdsl.core.arrays import Bools, Floats
-from lpdsl.core.problem import Problem
+from lpdsl.core.arrays import Bools, Floats, padded
+from lpdsl.core.problem import Objective, Problem
 from lpdsl.core.solution import Options
 from lpdsl.explain.requirements import Requirements
 from lpdsl.explain.trials import attempt, loaded
+from lpdsl.solving.grow import rows_of
 from lpdsl.solving.infeasibility import combined
 from lpdsl.solving.live import LiveSolver
 from lpdsl.solving.runner import LIMITS, Ending
-from lpdsl.solving.scale import rows_of
 
 #: What is this small may be rounding, so the deletion filter has to decide.
 _DOUBTFUL = 1e-6
@@ -37,14 +37,14 @@ class Certificate(NamedTuple):
     sound: bool
 
 
-def certified(requirements: Requirements, options: Options) -> Certificate | None:
+def certified(requirements: Requirements, goal: Objective, options: Options) -> Certificate | None:
     """A conflict that needs neither integrality nor logic, if one is found in time."""
     problem = requirements.problem
     matrix = problem.matrix
     linear = matrix.row_sums(requirements.defined[matrix.columns].astype(np.float64)) == 0
     weights = _single_row(problem, linear)
     if weights is None:
-        weights = _simplex_weights(problem, linear, options)
+        weights = _simplex_weights(problem, linear, _guiding_costs(problem, goal), options)
     return None if weights is None else _read(requirements, weights, options)
 
 
@@ -63,14 +63,23 @@ def _single_row(problem: Problem, linear: Bools) -> Floats | None:
     return weights
 
 
-def _simplex_weights(problem: Problem, linear: Bools, options: Options) -> Floats | None:
+def _guiding_costs(problem: Problem, goal: Objective) -> Floats:
+    """Those of an LP's costs that a bound holds back. With none, every simplex step is a tie."""
+    if problem.integer.any() or problem.definitions:
+        # The linear part is likely to be feasible, and its optimum is not wanted.
+        return np.zeros(problem.column_count)
+    cost = padded(goal.cost, problem.column_count) * (-1 if goal.maximize else 1)
+    return np.where(np.isfinite(np.where(cost > 0, problem.lower, problem.upper)), cost, 0)
+
+
+def _simplex_weights(problem: Problem, linear: Bools, cost: Floats, options: Options) -> Floats | None:
     """The dual ray of the linear rows, with integrality left out."""
     rows = np.flatnonzero(linear)
     matrix = problem.matrix.take(rows)
     if not matrix.entries:
         return None
     limits = problem.row_lower[rows], problem.row_upper[rows], problem.lower, problem.upper
-    relaxation = Problem.from_arrays(problem.objective.cost, matrix, *limits)
+    relaxation = Problem.from_arrays(cost, matrix, *limits)
     simplex = loaded(relaxation, options)
     if (ending := simplex.run()) == Ending.kOptimal or ending in LIMITS:
         return None

@@ -22,6 +22,7 @@ from lpdsl.explain.trials import attempt, budget, with_blocks, without_objective
 
 def find_conflict(problem: Problem, options: Options) -> Conflict:
     """A conflict in an infeasible problem. If time runs out it is still one, but may not be irreducible."""
+    goal = problem.objective
     problem, narrow, refusal = without_objective(problem), None, None
     try:
         problem, narrow = with_blocks(problem)
@@ -32,7 +33,7 @@ def find_conflict(problem: Problem, options: Options) -> Conflict:
     if (crossed := _crossed(requirements)) is not None:
         return Conflict(problem, requirements.members(crossed), True)
 
-    certificate = certified(requirements, budget(options, search=False))
+    certificate = certified(requirements, goal, budget(options, search=False))
     options = budget(options, search=True)
     search = Filter(requirements, options)
     if certificate:

@@ -6,6 +6,7 @@ and `over` is minimised. The changes are then read off the point that was found,
 
 from __future__ import annotations
 
+import dataclasses
 import decimal
 import math
 from collections.abc import Sequence
@@ -14,14 +15,14 @@ import numpy as np
 
 from lpdsl.core.arrays import Bools, Floats
 from lpdsl.core.errors import ModelError
-from lpdsl.core.oracles import Columns, Rows
+from lpdsl.core.oracles import Columns
 from lpdsl.core.problem import Problem
 from lpdsl.core.solution import Options
 from lpdsl.core.sparse import Matrix
 from lpdsl.explain.algebra import declared, logical_rows
 from lpdsl.explain.findings import Change, Conflict, Kind, Relaxation
 from lpdsl.explain.trials import attempt, budget, with_blocks, within, without_objective
-from lpdsl.solving.grow import with_columns
+from lpdsl.solving.grow import rows_of, with_columns
 from lpdsl.solving.tolerances import broken_rows
 from lpdsl.solving.verify import check_point
 
@@ -30,6 +31,8 @@ from lpdsl.solving.verify import check_point
 _PREFERENCE = 1e-5
 #: The price of dropping a logical constraint, in units of the others' limits.
 _DROP = 1e4
+#: With this many columns to a row, nearly all free of cost, the dual simplex method stalls.
+_WIDE, _PRIMAL_SIMPLEX = 20, {"simplex_strategy": 4}
 #: An inequality's move is rounded away from zero, so that it still works as it is printed.
 _ROUNDED_UP = decimal.Context(8, decimal.ROUND_UP)
 
@@ -64,6 +67,10 @@ def smallest_relaxation(problem: Problem, options: Options, conflict: Conflict |
 
 def _mended(problem: Problem, movable: Bools, options: Options) -> tuple[Relaxation, bool]:
     """The least move of these rows, and whether none would do."""
+    if problem.column_count > _WIDE * problem.row_count and not (
+        problem.integer.any() or problem.definitions
+    ):
+        options = dataclasses.replace(options, solver_options=_PRIMAL_SIMPLEX)
     solution, exact = attempt(_elastic(problem, movable), options)
     if solution.values is None:
         return Relaxation(problem), solution.status == "infeasible"
@@ -127,7 +134,7 @@ def _changes(problem: Problem, point: Floats) -> list[Change]:
     matrix, logical = problem.matrix, logical_rows(problem)
     activities, broken = matrix @ point, np.zeros(problem.row_count, bool)
     exact = np.zeros(problem.column_count, bool)
-    broken[broken_rows(Rows(matrix, problem.row_lower, problem.row_upper), point, exact)[0]] = True
+    broken[broken_rows(rows_of(problem), point, exact)[0]] = True
     broken &= declared(problem.constraints)
     changes = []
     for limits, side in ((problem.row_upper, 1.0), (problem.row_lower, -1.0)):

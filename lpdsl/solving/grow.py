@@ -36,6 +36,10 @@ def padded(hessian: Matrix, width: int) -> Matrix:
     return Matrix.stack([hessian, Matrix.empty(width - hessian.height, width)], width)
 
 
+def rows_of(problem: Problem) -> Rows:
+    return Rows(problem.matrix, problem.row_lower, problem.row_upper)
+
+
 def with_rows(problem: Problem, rows: Rows) -> Problem:
     matrix = Matrix.stack([problem.matrix, rows.matrix], problem.column_count)
     return problem.replace(

@@ -15,10 +15,8 @@ from lpdsl.core.arrays import Bools, Floats, dot
 from lpdsl.core.oracles import Rows
 from lpdsl.core.problem import Problem
 from lpdsl.core.solution import Options
-from lpdsl.core.sparse import Matrix
 from lpdsl.solving.reductions import greatest, largest, some
 from lpdsl.solving.tighten import propagated
-from lpdsl.solving.tolerances import row_maxima
 
 #: What is this small beside the terms that make it up is rounding.
 _ROUNDING = 1e-10
@@ -85,16 +83,3 @@ def second_look(options: Options) -> Options:
         time_limit=min(options.time_limit, 5 * spent + 2),
         solver_options={**options.solver_options, "presolve": "off"},
     )
-
-
-def has_nearly_parallel_rows(matrix: Matrix) -> bool:
-    """Whether two rows in the same columns differ in direction by more than rounding, but only just."""
-    matrix = matrix.take(
-        np.flatnonzero((matrix.counts > 1) & (row_maxima(matrix, np.abs(matrix.values)) > 0))
-    )
-    probes = np.random.default_rng(0).uniform(1, 2, (3, matrix.width))
-    pattern = matrix.row_sums(probes[0, matrix.columns]).astype(np.float32)
-    directions = np.abs([matrix @ probe for probe in probes]) / matrix.row_sums(np.abs(matrix.values))
-    order = np.lexsort([directions[0], pattern])
-    apart = np.abs(np.diff(directions[:, order])).max(axis=0)
-    return some((np.diff(pattern[order]) == 0) & (apart > 1e-14) & (apart < 1e-4))

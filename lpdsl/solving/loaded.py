@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from lpdsl.core.arrays import Floats, Ints, padded
+from lpdsl.core.arrays import Bools, Floats, Ints, padded
 from lpdsl.core.errors import ModelError
 from lpdsl.core.oracles import Columns, Rows
 from lpdsl.core.problem import Objective, Problem
@@ -245,7 +245,8 @@ class LoadedModel(LiveModel):
 
 def _differing(lower: Floats, upper: Floats, old_lower: Floats, old_upper: Floats) -> Ints:
     """Where either limit differs from the old ones, of which there may be more."""
-    return ((lower != old_lower[: len(lower)]) | (upper != old_upper[: len(upper)])).nonzero()[0]
+    differs: Bools = (lower != old_lower[: len(lower)]) | (upper != old_upper[: len(upper)])
+    return differs.nonzero()[0]
 
 
 def _numbers(where: Where, count: int) -> Ints:

@@ -18,15 +18,12 @@ import numpy as np
 
 from lpdsl.core.arrays import Bools, Floats
 from lpdsl.core.errors import ModelError
-from lpdsl.core.oracles import Rows
 from lpdsl.core.problem import Objective, Problem
 from lpdsl.core.solution import Options, Progress, Solution, Status
 from lpdsl.solving import scale, tighten
-from lpdsl.solving.grow import with_rows
-from lpdsl.solving.infeasibility import bounds_cross, has_nearly_parallel_rows, second_look
+from lpdsl.solving.grow import rows_of, with_rows
 from lpdsl.solving.live import LiveSolver
 from lpdsl.solving.load import pass_model
-from lpdsl.solving.loop import Loop
 from lpdsl.solving.reductions import greatest, some
 from lpdsl.solving.runner import LIMITS, Ending, Watch, configured, run_watched, why_stopped
 from lpdsl.solving.tolerances import FEASIBILITY, allowed_gap, broken_rows, is_flattered
@@ -34,7 +31,6 @@ from lpdsl.solving.verify import check_point
 
 #: A row with more unsafe terms than this is a row in large units, such as a budget, and not a switch.
 _SWITCHES = 4
-_SECOND_LOOK_NODES = 200
 
 
 class Run(NamedTuple):
@@ -47,31 +43,20 @@ class Run(NamedTuple):
 
 def solve_mip(problem: Problem, options: Options, seen: Callable[[Floats], None] | None = None) -> Solution:
     """Solves a plain, linear MIP. `seen` is shown the incumbents that were found on the way."""
+    refusal = None
     try:
         solution = Search(problem, options, seen).solve()
-    except ModelError:
+    except ModelError as error:
         # HiGHS would drop a coefficient, as in a polynomial near 0. An LP's proof shows if that mattered.
-        if scale.is_ordinary(problem) or (found := _by_tree(problem, options)) is None:
-            raise
-        return found
-    if solution.status not in ("infeasible", "unknown") or options.should_stop():
-        return solution
-    # HiGHS's search gives no proof, and on such numbers it is often wrong.
-    doubtful = not scale.is_ordinary(problem) or has_nearly_parallel_rows(problem.matrix)
-    return (_by_tree(problem, options) or solution) if doubtful and not bounds_cross(problem) else solution
+        solution, refusal = Solution("unknown"), error
+    if solution.status in ("infeasible", "unknown") and not options.should_stop():
+        from lpdsl.solving.doubtful import by_tree, is_doubtful
 
-
-def _by_tree(problem: Problem, options: Options) -> Solution | None:
-    """The answer of a search that proves its nodes infeasible, if it soon finds any solution."""
-    from lpdsl.solving.branch import Tree
-
-    live = LiveSolver(problem, second_look(options))
-    tree = Tree(Loop(live))
-    found = tree.run(node_limit=_SECOND_LOOK_NODES)
-    if found.status != "feasible":
-        return found if found.status == "optimal" else None
-    live.options = options
-    return tree.run(node_limit=100 * _SECOND_LOOK_NODES)
+        if is_doubtful(problem) and (found := by_tree(problem, options)):
+            return found
+    if refusal:
+        raise refusal
+    return solution
 
 
 class Search:
@@ -276,7 +261,7 @@ class Search:
             return None
         matrix = model.matrix
         rounded = np.where(model.integer, np.rint(point), point)
-        broken, misses = broken_rows(Rows(matrix, model.row_lower, model.row_upper), rounded, ~model.integer)
+        broken, misses = broken_rows(rows_of(model), rounded, ~model.integer)
         blamed = np.zeros(matrix.height)
         blamed[broken] = misses[broken]
         sizes = np.abs(matrix.values) * free[matrix.columns]

@@ -11,6 +11,7 @@ from lpdsl.core.arrays import Bools, Floats
 from lpdsl.core.oracles import Rows
 from lpdsl.core.problem import Objective, Problem
 from lpdsl.core.sparse import Matrix
+from lpdsl.solving.grow import rows_of
 from lpdsl.solving.load import DROPPED, keeping, refuse_coefficient
 from lpdsl.solving.reductions import greatest, largest, least, some
 from lpdsl.solving.tighten import implied_bounds
@@ -122,10 +123,6 @@ def translated(problem: Problem, origin: Floats) -> Problem:
         objective=objective._replace(offset=objective.at(origin)),
         start=None if problem.start is None else problem.start - origin,
     )
-
-
-def rows_of(problem: Problem) -> Rows:
-    return Rows(problem.matrix, problem.row_lower, problem.row_upper)
 
 
 def has_ordinary_entries(rows: Rows, lower: Floats, upper: Floats) -> bool:

@@ -38,7 +38,8 @@ def unit_of(point: Floats) -> float:
 
 def computed_at(point: Floats, lower: Floats, upper: Floats, integer: Bools) -> Bools:
     """The values that a solver computed, as opposed to whole numbers and values at a bound."""
-    return ~(integer | (point == lower) | (point == upper))
+    exact: Bools = integer | (point == lower) | (point == upper)
+    return ~exact
 
 
 def broken_rows(rows: Rows, point: Floats, computed: Bools | None = None) -> tuple[Ints, Floats]:

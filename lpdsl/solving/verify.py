@@ -13,10 +13,10 @@ import numpy as np
 
 from lpdsl.core.arrays import Floats
 from lpdsl.core.errors import Span
-from lpdsl.core.oracles import Candidate, Columns, Rows
+from lpdsl.core.oracles import Candidate, Columns
 from lpdsl.core.problem import Problem
 from lpdsl.core.solution import Options, Solution
-from lpdsl.solving.grow import with_columns
+from lpdsl.solving.grow import rows_of, with_columns
 from lpdsl.solving.reductions import every, greatest, largest, same, some
 from lpdsl.solving.tolerances import (
     FEASIBILITY,
@@ -202,7 +202,7 @@ def check_point(
         violation, fault = greatest(distances), _stray(problem, point, distances)
 
     computed = computed_at(point, problem.lower, problem.upper, problem.integer)
-    broken, misses = broken_rows(Rows(problem.matrix, problem.row_lower, problem.row_upper), point, computed)
+    broken, misses = broken_rows(rows_of(problem), point, computed)
     violation = max(violation, greatest(misses))
     if len(broken) and not fault:
         row = int(broken[np.argmax(misses[broken])])
@@ -289,7 +289,7 @@ def _is_bought(problem: Problem, solution: Solution, point: Floats, gap: float) 
         return False
     # Rows in different units have misses and prices that cannot be compared as they are.
     matrix = problem.matrix
-    misses = broken_rows(Rows(matrix, problem.row_lower, problem.row_upper), point)[1]
+    misses = broken_rows(rows_of(problem), point)[1]
     misses[misses <= 1e-12 * matrix.row_sums(np.abs(matrix.values * point[matrix.columns]))] = 0
     sizes = row_maxima(matrix, np.abs(matrix.values), 1.0)
     misses = np.divide(misses, sizes, out=np.zeros(len(sizes)), where=sizes > 0)

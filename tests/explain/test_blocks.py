@@ -63,3 +63,21 @@ def test_a_block_too_large_to_write_out_leaves_the_models_own_rows(monkeypatch):
     own = explain("use s = shop()\nsubject to most: s.units <= 1\nsubject to least: s.units >= 2")
     assert names(own) == {("constraint", "most"), ("constraint", "least")}
     assert "too large" in conflict_lines(explain("use s = shop()\nsubject to order: s.units >= 12"))[0]
+
+
+def test_bounds_that_a_block_adds_for_its_logic_are_no_part_of_a_conflict(monkeypatch):
+    class Narrowing(ModelBlock):
+        def narrow(self, model, columns, options):
+            """Any bounds keep every solution of a model that has none."""
+            return model.replace(lower=np.maximum(model.lower, -0.5), upper=np.minimum(model.upper, 0.5))
+
+    text = """
+    var w[1..2]
+    subject to enough: w[1] + w[2] >= 4
+    subject to apart: -0.5 <= w[1] - w[2] <= 0.5
+    subject to few: count(w[i] != 0 for i in 1..2) <= 1
+    """
+    monkeypatch.setattr("lpdsl.plugin.build_block", lambda call: Narrowing(text))
+    conflict = explain("use s = shop()")
+    assert ("constraint", "s.few") in names(conflict)
+    assert {kind for kind, _ in names(conflict)} == {"constraint"}

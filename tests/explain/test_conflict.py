@@ -56,7 +56,7 @@ def test_lp_conflicts_are_never_empty_and_are_irreducible(seed, tmp_path):
 @glpk.needs_glpsol
 @pytest.mark.parametrize("seed", range(4))
 def test_the_deletion_filter_alone_is_enough(seed, tmp_path, monkeypatch):
-    monkeypatch.setattr("lpdsl.explain.conflict.certified", lambda requirements, options: None)
+    monkeypatch.setattr("lpdsl.explain.conflict.certified", lambda *given: None)
     glpk.assert_irreducible(find_conflict(random_problem(seed), Options()), tmp_path)
 
 

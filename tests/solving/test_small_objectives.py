@@ -43,6 +43,10 @@ def best_error(degree, n):
         (4, 1000, "lazy", "", {"solver": "glpk"}),
         (4, 10000, "lazy", ", integer", {}),
         (4, 1000, "", ", integer", {}),
+        (6, 1000, "lazy", ", integer", {}),
+        (7, 300, "lazy", ", integer", {}),
+        (7, 300, "lazy", ", integer", {"method": 'highs(search = "tree")'}),
+        (7, 700, "", ", integer", {}),
     ],
 )
 def test_a_close_fit_is_right_within_the_gap(degree, n, lazy, whole, route):
@@ -52,6 +56,18 @@ def test_a_close_fit_is_right_within_the_gap(degree, n, lazy, whole, route):
     result = lpdsl.solve(text=text, data={"n": n}, **route)
     assert result.status == "optimal"
     assert result.objective == pytest.approx(best_error(degree, n), rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("model", "point", "bound"),
+    [
+        (lpdsl.Problem.from_arrays([-2e5], offset=1e10, hessian=[[2]]), [1e5 + 1], 0),
+        (lpdsl.Problem.from_arrays([-1, 1], lower=1.7e9), [1.7e9, 1.7e9 + 61], 60),
+    ],
+)
+def test_terms_that_cancel_do_not_widen_the_gap(model, point, bound):
+    claim = lpdsl.Solution("optimal", np.array(point), bound)
+    assert lpdsl.verify(model, claim, lpdsl.Options()).status == "feasible"
 
 
 def test_a_point_that_gains_by_a_tolerated_miss_is_not_optimal():

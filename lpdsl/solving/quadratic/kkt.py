@@ -160,7 +160,7 @@ class _ByRows:
             product = weighted @ weighted.T
         else:
             arrays = matrix.data * self._give[matrix.indices], matrix.indices, matrix.indptr
-            product = (sparse.csr_array(arrays, matrix.shape) @ self._transposed).toarray()
+            product = _filled(sparse.csr_array(arrays, matrix.shape) @ self._transposed)
         product[np.diag_indices(len(rows))] += rows
         self._solve = _bordered(product, product[:0], rows[:0])
 

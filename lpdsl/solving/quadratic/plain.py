@@ -189,16 +189,13 @@ def _scalings(program: Program) -> Iterator[_Units]:
         program.upper[:width],
     )
     styles: list[scale.Style] = ["none", "balanced", "equilibrated"]
-    if _spread(roots) > 1e3 or _spread(row_maxima(*_sizes(matrix.transposed()))) > 1e3:
+    by_column = matrix.transposed()
+    if _spread(roots) > 1e3 or _spread(row_maxima(by_column, np.abs(by_column.values))) > 1e3:
         styles = ["balanced", "equilibrated", "none"]
     for stretch in (1.0, 2.0**12, 2.0**-12):
         for style in styles:
             columns = scale.scaling_for(scale.nearby(guide), style).columns
             yield _normalised(program, matrix, roots, columns, stretch)
-
-
-def _sizes(matrix: Matrix) -> tuple[Matrix, Floats]:
-    return matrix, np.abs(matrix.values)
 
 
 def _spread(sizes: Floats) -> float:
