@@ -2,8 +2,8 @@
 
     python benchmarks/svm.py [linear] [kernel] [predict] [memory] [subgradient] [sparse]
 
-A time for training is from arrays in memory to a trained classifier. Ours includes compiling the model, checking the
-answer and proving its gap.
+A time for training is from arrays in memory to a trained classifier. Ours includes compiling the model,
+checking the answer and proving its gap.
 """
 
 from __future__ import annotations

@@ -73,6 +73,14 @@ class Objective(NamedTuple):
         curved = 0.0 if self.hessian is None else float(point @ (self.hessian @ point)) / 2
         return self.offset + dot(self.cost, point) + curved
 
+    def slope_at(self, point: Floats) -> tuple[Floats, Floats]:
+        """The gradient, with 0 where only rounding is left of it, and the size of each entry's terms."""
+        slope, terms = self.cost, np.abs(self.cost)
+        if (hessian := self.hessian) is not None:
+            slope = slope + hessian @ point
+            terms = terms + hessian.with_values(np.abs(hessian.values)) @ np.abs(point)
+        return np.where(np.abs(slope) > 1e-11 * terms, slope, 0), terms
+
 
 class Expression(NamedTuple):
     """A named expression whose value is reported: linear in the columns, or any formula of a solution."""

@@ -103,10 +103,8 @@ def _meeting(matrix: Matrix, targets: Floats, points: Floats) -> Floats:
 
     lengths = np.sqrt(matrix.row_sums(matrix.values**2))
     lengths[lengths == 0] = 1
-    rows, targets = (
-        matrix.with_values(matrix.values / lengths[matrix.rows]).to_scipy(),
-        targets / lengths[:, None],
-    )
+    rows = matrix.with_values(matrix.values / lengths[matrix.rows]).to_scipy()
+    targets = targets / lengths[:, None]
     # The shift allows for redundant equalities, and repeating the step takes its error out again.
     factors = splu((rows @ rows.T + 1e-12 * eye_array(matrix.height)).tocsc())
     for _ in range(4):

@@ -71,7 +71,7 @@ def plain(label: Any) -> Any:
 
 
 def _plain_parts(keys: Index) -> list[Any]:
-    return [part if part.dtype != object else list(map(plain, part)) for part in keys.labels()]
+    return [part.tolist() if part.dtype != object else list(map(plain, part)) for part in keys.labels()]
 
 
 class Catalog:
@@ -123,15 +123,11 @@ class Catalog:
         for name, (keys, numbers) in self._known.items():
             kept = np.flatnonzero(np.isin(numbers, wanted))
             parts = _plain_parts(keys)
-            labels = tuple(Index.from_columns([list(dict.fromkeys(_listed(part)))]) for part in parts)
+            labels = tuple(Index.from_columns([list(dict.fromkeys(part))]) for part in parts)
             members = _places(labels, keys)[kept]
             families.append(Family(name, labels, members, None if name in self._varied else keys.size))
             order.append(numbers[kept])
         return tuple(families), np.concatenate(order)
-
-
-def _listed(part: Any) -> list[Any]:
-    return part.tolist() if isinstance(part, np.ndarray) else list(part)
 
 
 def _places(labels: Sequence[Index], keys: Index) -> Ints:

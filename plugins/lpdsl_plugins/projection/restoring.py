@@ -58,11 +58,9 @@ def approximately(smaller: Smaller, prices: Floats, options: Options) -> Reducti
             if answer.bound is None or sense * proof.bound > sense * answer.bound:
                 answer.bound = proof.bound
             if sense * (found.objective - proof.bound) <= allowed:
-                answer.status, answer.duals, answer.reduced_costs = (
-                    "optimal",
-                    proof.duals,
-                    proof.reduced_costs,
-                )
+                answer.status = "optimal"
+                answer.duals = proof.duals
+                answer.reduced_costs = proof.reduced_costs
                 break
         return answer
 

@@ -40,10 +40,8 @@ class Machine(lpdsl.Block):
             if samples.label in test:
                 read_classes(test, samples.label)
         rows, words = samples.table.index, samples.table.index.words
-        classes, features = (
-            Index.of(samples.classes, ["class"], words),
-            Index.of(samples.features, ["feature"], words),
-        )
+        classes = Index.of(samples.classes, ["class"], words)
+        features = Index.of(samples.features, ["feature"], words)
         self.sets = {"samples": rows, "features": features, "classes": classes}
         many = len(self.signs) > 1
         self._by_sample = classes.cross(rows) if many else rows
@@ -152,10 +150,8 @@ class Machine(lpdsl.Block):
         """`extra` is the proved least number of support vectors."""
         from lpdsl_plugins.svm.training.sparsest import fewest_vectors
 
-        margins, alpha = (
-            self.signs * self.decisions(self._completed(answer.variables)),
-            self._rows(answer.variables["alpha"]),
-        )
+        margins = self.signs * self.decisions(self._completed(answer.variables))
+        alpha = self._rows(answer.variables["alpha"])
         alpha, least = fewest_vectors(
             self.settings.kernel, self.samples.points, self.signs, self.costs, alpha, margins, options
         )
@@ -201,11 +197,9 @@ class Machine(lpdsl.Block):
             loss = penalty + sum(hinge(row, costs, _ALLOWANCE) for row in margins)
             totals = {"loss": loss, "dual": float(counted.sum()) - penalty}
         else:
-            counted, limit, slack = (
-                self._rows(variables["w"]),
-                settings.max_features,
-                self._rows(variables["slack"]),
-            )
+            counted = self._rows(variables["w"])
+            limit = settings.max_features
+            slack = self._rows(variables["slack"])
             hard = np.isinf(costs)
             misses = {
                 "a margin": 1 - margins - slack,

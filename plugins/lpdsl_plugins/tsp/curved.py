@@ -6,8 +6,6 @@ and reduced costs that rule out most absent edges. The quadratic search gets the
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 import lpdsl
@@ -18,6 +16,8 @@ from lpdsl_plugins.tsp.relaxation import Relaxation
 
 #: A tangent leaves a wider gap than a linear objective does, so more edges stay in question.
 _LISTED = 50
+#: For domino-parity cuts, in the whole quadratic search.
+_SEARCHES = 30
 _UNPRICED = "Edges that were left out might give a better solution."
 
 
@@ -33,11 +33,11 @@ def solve_curved(model: Spliced, graph: Relaxation, tour: Array, options: Option
         return None if first.status == "unbounded" else first
     fixed = _grown(problem, live)
     lower, upper = (np.where(fixed.integer, first.values, side) for side in (fixed.lower, fixed.upper))
-    point = _relaxed_optimum(fixed.replace(lower=lower, upper=upper), options)
+    point = _solve_relaxed(fixed.replace(lower=lower, upper=upper), options).values
     point = first.values if point is None else point
     complete = search.admit_below(fixed.objective.at(point))
     point = np.pad(point, (0, live.column_count - len(point)))
-    graph.searches = math.inf
+    graph.searches = _SEARCHES
     cuts = live.rows(live.active[live.active >= problem.row_count])
     last = lpdsl.solve_problem(lpdsl.with_rows(_grown(problem, live), cuts).replace(start=point), options)
     bounds = [bound for bound in (first.bound, last.bound if complete else None) if bound is not None]
@@ -54,24 +54,22 @@ def _grown(problem: Problem, live: lpdsl.LiveSolver) -> Problem:
     return (problem if added is None else lpdsl.with_columns(problem, added)).replace(pricers=(), start=None)
 
 
-def _relaxed_optimum(problem: Problem, options: Options) -> Array | None:
+def _solve_relaxed(problem: Problem, options: Options) -> Solution:
     """Without integers, cuts or further edges."""
     continuous = np.zeros(problem.column_count, bool)
-    relaxed = problem.replace(integer=continuous, separators=(), pricers=(), start=None)
-    return lpdsl.solve_problem(relaxed, options).values
+    return lpdsl.solve_problem(
+        problem.replace(integer=continuous, separators=(), pricers=(), start=None), options
+    )
 
 
 def _tangent(problem: Problem, options: Options) -> Objective | None:
-    goal = problem.objective
-    assert goal.hessian is not None
     try:
-        point = _relaxed_optimum(problem, options)
+        found = _solve_relaxed(problem, options)
     except lpdsl.ModelError:  # It is not convex, unless over the integers.
         return None
-    if point is None:
+    # There is a note where the objective is only nearly convex.
+    if found.values is None or found.notes:
         return None
-    slope = goal.cost + goal.hessian @ point
-    # Rounding would make a free variable at its optimum look unbounded.
-    terms = np.abs(goal.cost) + goal.hessian.with_values(np.abs(goal.hessian.values)) @ np.abs(point)
-    slope[np.abs(slope) <= 1e-11 * terms] = 0
+    goal, point = problem.objective, found.values
+    slope, _ = goal.slope_at(point)
     return goal._replace(cost=slope, offset=goal.at(point) - float(slope @ point), hessian=None)

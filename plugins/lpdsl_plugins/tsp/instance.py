@@ -151,13 +151,8 @@ class Instance:
         cities = np.arange(self.size)[:, None]
         if self.symmetric:
             return float(self.between(cities, self.nearest(2)).sum()) / 2
-        return (
-            float(
-                self.between(cities, self.nearest(1)).sum()
-                + self.between(self.nearest(1, True), cities).sum()
-            )
-            / 2
-        )
+        leaving, arriving = self.between(cities, self.nearest(1)), self.between(self.nearest(1, True), cities)
+        return float(leaving.sum() + arriving.sum()) / 2
 
     def penalised(self, fixed: bool = True) -> Array:
         """Finite distances that favour any tour with no forbidden leg and, if asked, the `fixed` edges."""

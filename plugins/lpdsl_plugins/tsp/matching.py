@@ -28,7 +28,7 @@ class _Blossom:
 
     def __init__(self, base: int, children: Sequence[_Blossom] = (), edges: Sequence[_Edge] = ()) -> None:
         self.base, self.children, self.edges = base, list(children), list(edges)
-        self.cities = np.concatenate([child.cities for child in children]) if children else np.array([base])
+        self.cities: Array = np.concatenate([child.cities for child in children] or [np.array([base])])
         #: Its dual, while it lies within another.
         self.dual = np.inf
         #: At an odd depth, the edge from its parent in the tree.

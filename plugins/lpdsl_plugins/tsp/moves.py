@@ -172,14 +172,8 @@ def best_move(space: Space, state: State, depth: int, t1: int, t2: int, gain: fl
 
 def make_move(state: State, depth: int) -> None:
     chain, at = state.chain, 6 * depth
-    t1, t2, t3, t4, t5, t6 = (
-        chain[at],
-        chain[at + 1],
-        chain[at + 2],
-        chain[at + 3],
-        chain[at + 4],
-        chain[at + 5],
-    )
+    t1, t2, t3 = chain[at], chain[at + 1], chain[at + 2]
+    t4, t5, t6 = chain[at + 3], chain[at + 4], chain[at + 5]
     way = 1 if beside(state, t1, 1) == t2 else -1
     if beside(state, t3, way) != t4:
         flip(state, t1, t2, t4)

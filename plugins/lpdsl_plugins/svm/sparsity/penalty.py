@@ -59,12 +59,10 @@ def search(relaxation: Relaxation, start: Solution, restarts: int, options: Opti
         path = _follow(relaxation, relaxation.finish(held, options), held, 1.5, options)
         value = relaxation.value(best.solution)
         if relaxation.value(path.solution) < value - 1e-9 * abs(value):
-            best, tried, failures, prices = (
-                path._replace(residuals=best.residuals + path.residuals),
-                nothing,
-                0,
-                None,
-            )
+            best = path._replace(residuals=best.residuals + path.residuals)
+            tried = nothing
+            failures = 0
+            prices = None
             options.report(lpdsl.Progress(best.solution.objective, start.bound))
         else:
             tried, failures = tried | freed, failures + 1

@@ -51,10 +51,8 @@ class Relaxation:
         misses = lpdsl.Linear.of_columns(self.columns.start + self.items[sides])
         body = (lpdsl.Linear.of_matrix(matrix.take(sides)).times(signs) + misses).matrix(self.columns.stop)
         rows = lpdsl.Rows(body, np.append(lower[below], -upper[above]), np.full(len(sides), np.inf))
-        nothing, most = (
-            np.zeros(self.size),
-            np.where(np.isin(np.arange(self.size), self.items[sides]), np.inf, 0),
-        )
+        nothing = np.zeros(self.size)
+        most = np.where(np.isin(np.arange(self.size), self.items[sides]), np.inf, 0)
         columns = lpdsl.Columns(Matrix.empty(self.size, problem.row_count), nothing, nothing, most)
         return lpdsl.with_rows(lpdsl.with_columns(problem, columns), rows).whole()
 

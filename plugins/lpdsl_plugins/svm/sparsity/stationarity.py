@@ -87,13 +87,7 @@ def examine(relaxation: Relaxation, point: Floats, options: Options) -> Stationa
         return failed
 
     objective, reach = whole.objective, float(np.abs(full).max()) or 1.0
-    slope, terms = objective.cost, np.abs(objective.cost)
-    if (hessian := objective.hessian) is not None:
-        slope, terms = (
-            slope + hessian @ full,
-            terms + hessian.with_values(np.abs(hessian.values)) @ np.abs(full),
-        )
-    slope = np.where(np.abs(slope) > 1e-11 * terms, slope, 0)
+    slope, terms = objective.slope_at(full)
     room = np.where(whole.integer, 0, reach)
     tangent = whole.replace(
         objective=lpdsl.Objective(slope, 0.0, objective.maximize),

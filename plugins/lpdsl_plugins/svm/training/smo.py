@@ -93,11 +93,9 @@ class _Gram:
         self.kernel, self.points, count = kernel, points, len(points)
         self.left, self.right = kernel.lifted(points, points)
         self.matrix, self.members = np.empty((min(count, _MOST),) * 2), np.zeros(0, int)
-        self.rows, self.filled, self.slots = (
-            np.empty((min(count, _KEPT // count), count)),
-            0,
-            np.full(count, -1),
-        )
+        self.rows = np.empty((min(count, _KEPT // count), count))
+        self.filled = 0
+        self.slots = np.full(count, -1)
 
     def work_on(self, wanted: Array) -> Array:
         """The samples of `matrix`, with the wanted ones in places that others leave."""
@@ -193,11 +191,9 @@ class _Part:
     def solve_by_interior(
         self, kernel: Kernel, points: Floats, signs: Floats, options: lpdsl.Options
     ) -> None:
-        costs, matrix, before = (
-            self.upper - self.lower,
-            self.matrix[: len(signs), : len(signs)],
-            self.beta.copy(),
-        )
+        costs = self.upper - self.lower
+        matrix = self.matrix[: len(signs), : len(signs)]
+        before = self.beta.copy()
         rows, targets = np.flatnonzero(costs), signs * (self.slope + matrix @ before)
         # Beyond this, no digit of a score would be right.
         costs[np.isinf(costs)] = 1e14 / (matrix.diagonal().mean() or 1)
