@@ -51,8 +51,11 @@ class Classifier(NamedTuple):
                 weights = self.weights / self.spread
                 scores = points @ weights.T + (self.bias - weights @ self.centre)
             else:
-                scaled = (points - self.centre) / self.spread
-                scores = self.kernel.scores(scaled, self.vectors, self.weights.T) + self.bias
+                # A kernel makes several copies of the rows that it is given.
+                parts = np.array_split(points, 1 + len(points) // 50_000)
+                scaled = ((part - self.centre) / self.spread for part in parts)
+                sums = [self.kernel.scores(part, self.vectors, self.weights.T) for part in scaled]
+                scores = np.concatenate(sums) + self.bias
         if not (finite := np.isfinite(scores)).all():
             row = int(finite.all(axis=1).argmin())
             hint = "its features lie far outside those of the training samples"
