@@ -51,7 +51,7 @@ class Box:
         least, most = linear.constants.astype(np.float64), linear.constants.astype(np.float64)
         for part in linear.terms:
             weights, rows = part.all_coefficients(), part.all_rows()
-            with np.errstate(invalid="ignore"):
+            with np.errstate(invalid="ignore", over="ignore"):
                 ends = weights * self.lower.take(part.columns), weights * self.upper.take(part.columns)
             for total, end in ((least, np.minimum(*ends)), (most, np.maximum(*ends))):
                 end[weights == 0] = 0  # Even times infinity.

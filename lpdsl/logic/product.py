@@ -35,7 +35,7 @@ class Product(Form):
 
     def bounds(self, box: Box) -> tuple[Floats, Floats, Bools]:
         left, right = self.arguments
-        with np.errstate(invalid="ignore"):
+        with np.errstate(invalid="ignore", over="ignore"):
             corners = np.array([a * b for a in box.range(left) for b in box.range(right)])
         corners[np.isnan(corners)] = 0
         least = np.maximum(corners.min(axis=0), 0) if self.square else corners.min(axis=0)
