@@ -84,13 +84,7 @@ def _optimal_face(problem: Problem, point: Floats, options: Options) -> Problem:
         bases = bases.with_values(bases.values / np.sqrt(bases.row_sums(bases.values**2))[bases.rows])
         problem = with_rows(problem, Rows(bases, bases @ point, bases @ point))
     lower, upper = (np.where(fixed, point, side) for side in (problem.lower, problem.upper))
-    slope, terms = objective.cost, np.abs(objective.cost)
-    if (hessian := objective.hessian) is not None:
-        slope, terms = (
-            slope + hessian @ point,
-            terms + hessian.with_values(np.abs(hessian.values)) @ np.abs(point),
-        )
-    slope = np.where((lower < upper) & (np.abs(slope) > 1e-11 * terms), slope, 0)
+    slope = np.where(lower < upper, objective.slope_at(point)[0], 0)
     if slope.any():
         slope = slope * scale.cost_factor(slope, 1) * (-1 if objective.maximize else 1)
         problem = with_rows(problem, tighten.objective_row(slope, float(slope @ point)))
