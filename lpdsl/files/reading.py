@@ -27,9 +27,6 @@ INFINITE = 1e20
 MAX_BYTES = 2_000_000_000
 #: Bytes that are split into words at a time, so that they stay in the processor's cache.
 _BLOCK = 1 << 19
-#: Up to this many blocks, threads do not repay their start.
-_FEW_BLOCKS = 8
-_THREADS = 2
 _ODD_SPACES = "\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 
 #: The number of a byte in the file.
@@ -70,20 +67,12 @@ class File:
 
     def in_blocks(self, split: Callable[[int, bytes], T]) -> list[T]:
         """Calls `split` with the place and the bytes of each block of lines, between two line feeds."""
-        cuts, end = [0], len(self.data) - LONGEST
-        while cuts[-1] < end:
-            cuts.append(self.data.index(b"\n", min(cuts[-1] + _BLOCK, end)))
-
-        def block(start: int, stop: int) -> T:
-            return split(start, self.data[start : stop + 1])
-
-        if len(cuts) <= _FEW_BLOCKS:
-            return list(map(block, cuts, cuts[1:]))
-        from concurrent.futures import ThreadPoolExecutor
-
-        # NumPy lets go of the interpreter for most of this work.
-        with ThreadPoolExecutor(_THREADS) as pool:
-            return list(pool.map(block, cuts, cuts[1:]))
+        parts, start, end = [], 0, len(self.data) - LONGEST
+        while start < end:
+            stop = self.data.index(b"\n", min(start + _BLOCK, end))
+            parts.append(split(start, self.data[start : stop + 1]))
+            start = stop
+        return parts
 
     def strings(self, starts: Ints, stops: Ints) -> Strings:
         lengths = stops - starts
