@@ -1,7 +1,7 @@
 """Time to report a solution of 100,000 and of a million variables, in each format.
 
 The peers are what a Python user would write: a finished frame of the same fields, saved by pandas or Polars.
-All write every digit, except that pandas stops at 15 decimals in JSON, and XlsxWriter, which both use for
+All write every digit, except that pandas stops at 15 decimals in JSON, and XlsxWriter, which all use for
 workbooks, at 16 digits. Workbooks are compared at the smaller size only, where the peers still take seconds.
 """
 

@@ -70,4 +70,4 @@ def _dumps(value: Any) -> str:
 
 
 _VALUES = Spelling(_label)
-_NAMES = Spelling(lambda name: _quoted(str(name)), '"', '"')
+_NAMES = Spelling(lambda name: _quoted(str(name)), '"')

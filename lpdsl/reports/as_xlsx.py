@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+import datetime
+import math
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+import xlsxwriter
+from xlsxwriter.exceptions import FileCreateError
+
+from lpdsl.core.arrays import Array
+from lpdsl.core.errors import ModelError
 from lpdsl.reports.sheets import SUMMARY, Namer, summary_rows, tables
-from lpdsl.reports.workbook import CELLS, Sheet, Workbook, opened
 
 if TYPE_CHECKING:
     from lpdsl.reports.result import Result
@@ -17,19 +24,23 @@ if TYPE_CHECKING:
 #: Excel's limits. A longer table goes on in further sheets.
 SHEET_ROWS = 1_048_576 - 1
 _NAME_BYTES = 2 * 31
-_CHUNK = 20_000
+_LONGEST_TEXT = 32_767
+_LARGEST_EXACT_INTEGER = 10**15 - 1
+#: Excel miscounts the days before this one.
+_FIRST_DATE = datetime.date(1900, 3, 1)
+#: Streaming keeps a file open for each sheet.
+_MOST_STREAMED_SHEETS = 200
 
 
 def write_workbook(result: Result, path: Path) -> None:
     namer = _sheet_namer()
     parts = [(namer(s.name), part) for s in tables(result) for part in s.chunks(SHEET_ROWS)]
-    renamed = [(f"sheet {name}", part.name) for name, part in parts if name != part.name]
-    with opened(path) as book:
-        _Growing(book, None, namer).extend([("item", "value"), *summary_rows(result), *renamed])
-        for name, part in parts:
-            sheet = book.add(name, [*part.headings, *part.fields])
-            for chunk in part.chunks(_CHUNK):
-                sheet.extend(CELLS.columns(chunk))
+    renamed = [(f"sheet {sheet}", part.name) for sheet, part in parts if sheet != part.name]
+    with _opened(path, len(parts) <= _MOST_STREAMED_SHEETS) as book:
+        items, values = np.array([*summary_rows(result), *renamed], object).T
+        book.add(SUMMARY, {"item": items, "value": values})
+        for sheet, part in parts:
+            book.add(sheet, part.columns())
 
 
 @contextmanager
@@ -39,7 +50,7 @@ def streamed_workbook(path: Path) -> Iterator[Callable[[str | None], Callable[[I
     A table's first row is its headings.
     """
     namer = _sheet_namer()
-    with opened(path) as book:
+    with _opened(path, True) as book:
         yield lambda name: _Growing(book, name, namer).extend
 
 
@@ -47,20 +58,92 @@ def _sheet_namer() -> Namer:
     return Namer(_NAME_BYTES, "utf-16-le", ["history"])
 
 
+@contextmanager
+def _opened(path: Path, streamed: bool) -> Iterator[_Book]:
+    with tempfile.TemporaryDirectory() as scratch:
+        book = _Book(path, {"constant_memory": streamed, "tmpdir": scratch, "use_zip64": True})
+        yield book
+        book.close()
+
+
 class _Growing:
-    """A table that is given by rows."""
-
-    def __init__(self, book: Workbook, name: str | None, namer: Namer) -> None:
+    def __init__(self, book: _Book, name: str | None, namer: Namer) -> None:
         self._book, self._name, self._namer = book, name, namer
-        self._sheet: Sheet | None = None
+        self._headings: dict[str, Array] = {}
 
-    def extend(self, rows: Iterable[Sequence[Any]]) -> None:
-        rows = iter(rows)
-        if self._sheet is None:
-            if (headings := next(rows, None)) is None:
-                return
-            self._sheet = self._book.add(SUMMARY if self._name is None else self._namer(self._name), headings)
-        while batch := list(islice(rows, min(_CHUNK, SHEET_ROWS - self._sheet.height) or 1)):
-            if self._sheet.height == SHEET_ROWS:
-                self._sheet = self._book.add(self._namer(self._name or SUMMARY), self._sheet.headings)
-            self._sheet.extend([list(map(CELLS.one, cells)) for cells in zip(*batch, strict=True)])
+    def extend(self, rows: Iterable[list[Any]]) -> None:
+        for row in rows:
+            if not self._headings:
+                self._headings = dict.fromkeys(row, np.array([None]))
+                self._begin(SUMMARY if self._name is None else self._namer(self._name))
+                continue
+            if self._height == SHEET_ROWS:
+                self._begin(self._namer(self._name or SUMMARY))
+            self._height += 1
+            for (at, write), value in zip(self._writers, row, strict=True):
+                write(self._height, at, value)
+
+    def _begin(self, sheet: str) -> None:
+        self._writers, self._height = self._book.begin(sheet, self._headings), 0
+
+
+class _Book:
+    def __init__(self, path: Path, options: dict[str, Any]) -> None:
+        self._book = xlsxwriter.Workbook(str(path), options)
+        self._bold = self._book.add_format({"bold": True, "bottom": 1})
+        self._date = self._book.add_format({"num_format": "yyyy-mm-dd"})
+        # In a cell formatted as text, `007` and `=1+1` stay so even after the user edits it.
+        self._text = self._book.add_format({"num_format": "@"})
+
+    def begin(
+        self, name: str, columns: dict[str, Array]
+    ) -> list[tuple[int, Callable[[int, int, Any], None]]]:
+        """A sheet with headings, and for each column a function that writes cells such as these."""
+        sheet = self._book.add_worksheet(name)
+        sheet.freeze_panes(1, 0)
+        for at, (heading, cells) in enumerate(columns.items()):
+            sheet.set_column(at, at, _width(heading, cells))
+            sheet.write_string(0, at, heading, self._bold)
+        return list(enumerate(self._writer(sheet, cells) for cells in columns.values()))
+
+    def add(self, name: str, columns: dict[str, Array]) -> None:
+        writers = self.begin(name, columns)
+        for row, values in enumerate(zip(*(cells.tolist() for cells in columns.values()), strict=True), 1):
+            for at, write in writers:
+                write(row, at, values[at])
+
+    def close(self) -> None:
+        try:
+            self._book.close()
+        except FileCreateError as fault:
+            raise fault.args[0] from None
+
+    def _writer(self, sheet: Any, cells: Array) -> Callable[[int, int, Any], None]:
+        def write(row: int, column: int, value: Any) -> None:
+            if isinstance(value, str):
+                if len(value) > _LONGEST_TEXT:
+                    message = f'the label "{value[:30]}..." is longer than a cell of a workbook can be'
+                    raise ModelError(message, None, "write CSV or JSON")
+                sheet.write_string(row, column, value, self._text)
+            elif isinstance(value, bool):
+                sheet.write_boolean(row, column, value)
+            elif _is_number(value):
+                sheet.write_number(row, column, value)
+            elif type(value) is datetime.date and value >= _FIRST_DATE:
+                sheet.write_datetime(row, column, value, self._date)
+            elif value is not None and value == value:
+                write(row, column, str(value))
+
+        numbers = cells.dtype.kind in "iuf" and bool((np.abs(cells) <= _LARGEST_EXACT_INTEGER).all())
+        return sheet.write_number if numbers else write
+
+
+def _is_number(value: Any) -> bool:
+    if isinstance(value, int):
+        return abs(value) <= _LARGEST_EXACT_INTEGER
+    return isinstance(value, float) and math.isfinite(value)
+
+
+def _width(heading: str, cells: Array) -> int:
+    texts: Sequence[Any] = cells[:100].tolist() if cells.dtype == object else ()
+    return min(60, max(10, len(heading), *(len(str(text)) for text in texts)) + 2)

@@ -1,8 +1,7 @@
-"""Whole columns as text, for JSON, CSV and workbooks."""
+"""Whole columns as text, for JSON and CSV."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -20,10 +19,8 @@ class Spelling(NamedTuple):
 
     #: Writes any one value.
     one: Callable[[Any], str]
-    #: What stands on either side of the digits of a number whose size is below `limit`.
-    before: str = ""
-    after: str = ""
-    limit: float = math.inf
+    #: What stands on either side of the digits of a finite number.
+    quote: str = ""
 
     def cells(self, cells: Array) -> list[str]:
         if cells.dtype.kind not in "iuf" or not len(cells):
@@ -31,10 +28,10 @@ class Spelling(NamedTuple):
         numbers = np.ascontiguousarray(cells, float if cells.dtype.kind == "f" else None)
         # orjson gives the shortest digits that read back exactly, as `repr` does, but much faster.
         digits = orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY).decode()[1:-1]
-        if self.before:
-            digits = self.before + digits.replace(",", f"{self.after},{self.before}") + self.after
+        if self.quote:
+            digits = self.quote + digits.replace(",", f"{self.quote},{self.quote}") + self.quote
         texts = digits.split(",")
-        for row in (~(np.abs(numbers) < self.limit)).nonzero()[0].tolist():
+        for row in (~np.isfinite(numbers)).nonzero()[0].tolist():
             texts[row] = self.one(numbers.item(row))
         return texts
 
