@@ -104,6 +104,37 @@ def test_integers_are_proved_without_writing_every_pair(seed, share, columns, mo
     assert result.objective == (optimum and pytest.approx(optimum, rel=1e-6))
 
 
+@pytest.mark.parametrize("seed", [2, 8, 10])
+@pytest.mark.parametrize("toll", [0, 1e5])
+def test_a_slight_gain_on_the_arcs_at_hand_proves_nothing(seed, toll, monkeypatch):
+    monkeypatch.setattr(constrained, "MIN_POINTS", 0)
+    monkeypatch.setattr(constrained, "POINTS_PER_ROW", 0)
+    _, data, given, costs = grouped(seed, 16)
+    a, _, cost, _ = given
+    limits = 0.9 * data.pop("usual")[:8]
+    data |= {"c": cost + toll, "limit": limits + toll * np.bincount(np.arange(60) % 16, a)[:8]}
+    text = f"""use move = wasserstein(a, b, cost = c)
+    param limit[0..7]
+    var on binary
+    minimize total: move.cost - {toll} + 0.001 * on
+    let pays[g in 0..7] = sum(move.cost_from[i] for i in a if (i - 1) % 16 == g)
+    subject to fair[g in 0..7]: pays[g] <= limit[g] + 99 - 99 * on
+    subject to must: on >= 0.01"""
+    monkeypatch.setattr("lpdsl.plugin.expand._MOST_UNPRICED", 0)
+    result, optimum = solve(COSTED + text, data), best_transport(*given, costs[:8], limits) + 0.001
+    # A toll on every pair drowns the last digits of a gain, and the bound must allow for that.
+    assert result.bound <= optimum + 1e-6 and result.objective == pytest.approx(optimum, abs=3e-4)
+    assert (result.status, result.objective) == ("optimal", pytest.approx(optimum)) or (
+        toll and result.status == "feasible"
+    )
+
+
+def test_a_stop_cuts_short_the_choice_of_first_arcs():
+    data, *_ = random_pair(2, 3000, 3000)
+    block = wasserstein(lpdsl.read_table(data["a"]), lpdsl.read_table(data["b"]))
+    assert block.formulate({}, False, lpdsl.Options(time_limit=0)).problem.column_count < 8000
+
+
 def test_duals_price_a_side_constraint(columns):
     data, a, b, _ = random_pair(2, 55, 50)
     text = PAIR + "param least\nuse move = wasserstein(a, b)\nsubject to pin: move.plan[1, 1] >= least"

@@ -39,10 +39,12 @@ class Arcs:
     def all(self) -> Ints:
         return (self.rows[:, None] * self.width + self.columns).ravel()
 
-    def near(self, u: Floats, v: Floats, picks: int, reach: float = np.inf) -> Ints:
-        """For each point, the arcs that are nearly its tightest under these prices."""
+    def near(
+        self, u: Floats, v: Floats, picks: int, reach: float = np.inf, options: lpdsl.Options | None = None
+    ) -> Ints:
+        """For each point, the arcs that are nearly its tightest under these prices. A stop omits some."""
         found = []
-        for positions, reduced in self._scan(u, v, picks, np.ones(len(u)), np.zeros(len(v))):
+        for positions, reduced in self._scan(u, v, picks, np.ones(len(u)), np.zeros(len(v)), options):
             with np.errstate(invalid="ignore"):
                 found.append(positions[reduced - reduced.min(axis=1, keepdims=True) < reach])
         return np.concatenate(found)
@@ -63,13 +65,19 @@ class Arcs:
         return new
 
     def _scan(
-        self, u: Floats, v: Floats, picks: int, by_row: Floats, by_column: Floats
+        self,
+        u: Floats,
+        v: Floats,
+        picks: int,
+        by_row: Floats,
+        by_column: Floats,
+        options: lpdsl.Options | None = None,
     ) -> Iterator[tuple[Ints, Floats]]:
         """The best arcs that are not held, with their reduced costs: of each row, then of each column."""
         # Held arcs are hidden, since they may count in rows that are unknown here.
         hidden = Plan(*self.ends(self.held), np.full(len(self.held), np.inf))
         view = Weighed(self.cost, by_row, by_column, hidden)
-        places, values = cheapest(view, self.rows, self.columns, v[self.columns], picks)
+        places, values = cheapest(view, self.rows, self.columns, v[self.columns], picks, options)
         yield self.rows[:, None] * self.width + self.columns[places], values - u[self.rows, None]
-        places, values = cheapest(view.transposed(), self.columns, self.rows, u[self.rows], picks)
+        places, values = cheapest(view.transposed(), self.columns, self.rows, u[self.rows], picks, options)
         yield self.rows[places] * self.width + self.columns[:, None], values - v[self.columns, None]

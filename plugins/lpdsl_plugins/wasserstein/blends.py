@@ -21,6 +21,8 @@ from lpdsl_plugins.wasserstein.sides import Sides
 _EFFORTS: tuple[Effort, ...] = ("listed", "widened", "proved")
 #: From this many rows, good duals come long before a blend that meets the rows.
 _MANY_ROWS = 15
+#: The loop may take a gain below this share of its terms for rounding.
+_SLIGHT = 2e-9
 
 
 class Blend:
@@ -31,6 +33,8 @@ class Blend:
         self.columns = self._column(*self.plans[0])[None]
         #: What the last pass over all pairs gained.
         self.doubt = np.inf
+        #: The prices at which the latest plan was sought.
+        self.worth = np.zeros(len(sides.rows) + 1)
         #: A gain too small to pursue, and the largest that was left.
         self.negligible = self.forgone = 0.0
         #: With integers, their search, and its bound before a stop could pass for the end of pricing.
@@ -85,6 +89,8 @@ class Blend:
         # The plans so far are still worth blending once time is up.
         options = lpdsl.Options(time_limit=0.5) if self.options.should_stop() else self.options
         if master.integer.any():
+            # The rest of the gap is for the gains that pricing forgoes.
+            options = dataclasses.replace(options, gap=0.75 * options.gap)
             self.tree = lpdsl.Tree(lpdsl.Loop(lpdsl.LiveSolver(master, options)))
         found = self.tree.run() if self.tree else lpdsl.separate_and_price(master, options)
         solution = lpdsl.Solution(found.status, notes=found.notes)
@@ -109,7 +115,12 @@ class Blend:
         if self.tree and not planner.was_stopped:
             self.bound = self.tree.bound
         known, gain = float((self.columns @ worth).max()), -np.inf
-        enough = max(prices.weight * self.negligible, 1e-13 * float(np.abs(self.columns[-1]) @ np.abs(worth)))
+        terms = float(np.abs(self.columns[-1]) @ np.abs(worth))
+        enough = max(prices.weight * self.negligible, 1e-13 * terms)
+        slight = _SLIGHT * (terms + abs(prices.duals[-1]))
+        # The loop ends on a plan that gains little or leaves the LP unmoved, so that must be the best of all.
+        is_unmoved, self.worth = np.allclose(worth, self.worth, 1e-9, 0), worth
+        unproved = np.inf if is_unmoved else slight
         for effort in efforts if planner.network else _EFFORTS[-1:]:
             if not planner.plan(duals, prices.weight, effort):
                 return None
@@ -119,13 +130,17 @@ class Blend:
             if effort == "widened":
                 self.doubt = gain - before
             # A pass is dear, so it waits while the arcs at hand gain more than the last one did.
-            if gain > max(enough, self.doubt if effort == "listed" else 0):
-                self.plans.append(plan)
-                self.columns = np.vstack([self.columns, column])
-                entries = lpdsl.Matrix.of(np.append(column[:-1], 1))
-                return lpdsl.Columns(entries, column[-1:], np.zeros(1), np.full(1, np.inf))
-        self.forgone = max(self.forgone, prices.weight * (known + gain + prices.duals[-1]))
-        return None
+            wanted = {"listed": max(unproved, self.doubt), "widened": unproved, "proved": 0}[effort]
+            if is_wanted := gain > max(enough, wanted):
+                break
+        if not is_wanted or gain <= slight:
+            self.forgone = max(self.forgone, prices.weight * (known + gain + prices.duals[-1]))
+        if not is_wanted:
+            return None
+        self.plans.append(plan)
+        self.columns = np.vstack([self.columns, column])
+        entries = lpdsl.Matrix.of(np.append(column[:-1], 1))
+        return lpdsl.Columns(entries, column[-1:], np.zeros(1), np.full(1, np.inf))
 
     def _by_arcs(self, duals: Floats, limits: float) -> lpdsl.Solution | None:
         """The LP on the arcs of the plans that are best at these duals, if the duals prove it optimal."""

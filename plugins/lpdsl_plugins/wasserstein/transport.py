@@ -142,7 +142,7 @@ class Wasserstein(lpdsl.Block):
             keys = self.pairs
         else:
             first = transport(*self.full, programs.seeding(options))
-            arcs.hold(np.append(named, arcs.near(first.u[: len(a)], first.v[: len(b)], 4)))
+            arcs.hold(np.append(named, arcs.near(first.u[: len(a)], first.v[: len(b)], 4, options=options)))
             if first.plan is not None:
                 arcs.hold(self.moves(first.plan)[0])
             positions = lpdsl.distinct(np.append(named, arcs.held))
