@@ -3,10 +3,6 @@
 from __future__ import annotations
 
 import io
-import os
-import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import polars as pl
@@ -16,9 +12,6 @@ from lpdsl.data.delimited import read_delimited
 from lpdsl.data.grid import Grid, Layout
 from lpdsl.data.objects import columns_grid
 from lpdsl.data.text import read_bytes, shown_path
-
-_STANDARD_ERROR = 2
-_DIVERTING = threading.Lock()
 
 
 def read_file(path: Path, sheet: str | None, encoding: str | None, layout: Layout) -> Grid:
@@ -45,24 +38,16 @@ def read_file(path: Path, sheet: str | None, encoding: str | None, layout: Layou
 
 
 def _read_parquet(data: bytes, source: str) -> Grid:
+    # Polars' own reader can abort the whole process on a damaged file.
+    import pyarrow
+    from pyarrow.parquet import ParquetFile
+
     try:
-        with _without_panic_messages():
-            frame = pl.read_parquet(io.BytesIO(data))
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise ModelError(
-            f"{source} is not a sound Parquet file", None, str(error).partition("\n")[0]
-        ) from None
+        table = ParquetFile(io.BytesIO(data)).read()
+        table.validate(full=True)
+        # Naming the columns anew checks that their names are text.
+        frame = pl.DataFrame(table.rename_columns(table.column_names).replace_schema_metadata())
+    except (pyarrow.ArrowException, pl.exceptions.PolarsError, OSError, UnicodeError) as error:
+        cause = str(error).partition("\n")[0]
+        raise ModelError(f"{source} is not a sound Parquet file", None, cause) from None
     return columns_grid(source, frame.to_dict().items())
-
-
-@contextmanager
-def _without_panic_messages() -> Iterator[None]:
-    """Rust prints a panic straight to the process's standard error, before Python gets the exception."""
-    with _DIVERTING, ExitStack() as stack:
-        # A program may have no standard error.
-        with suppress(OSError):
-            stack.callback(os.close, kept := os.dup(_STANDARD_ERROR))
-            stack.callback(os.dup2, kept, _STANDARD_ERROR)
-            with Path(os.devnull).open("wb") as nowhere:
-                os.dup2(nowhere.fileno(), _STANDARD_ERROR)
-        yield

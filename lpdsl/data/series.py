@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from datetime import date
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from lpdsl.core.arrays import Array, Bools, Floats, Ints
+from lpdsl.core.errors import ModelError
 from lpdsl.core.labels import Words
 from lpdsl.core.table import Kind
 from lpdsl.data.cells import CODE, INTEGER, CellFault, tidy, tidy_text
@@ -29,7 +31,16 @@ def series_cells(series: pl.Series, locate: Locator, notation: Notation = TYPED)
         return ArrayCells(series.cast(pl.Float64).to_numpy(), locate)
     if dtype in (pl.Boolean, pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt32) and not series.has_nulls():
         return ArrayCells(series.to_numpy(), locate)
-    return ObjectCells(len(series), lambda: _distinct(series), locate)
+    return ObjectCells(len(series), lambda: _distinct(_in_calendar(series, locate)), locate)
+
+
+def _in_calendar(series: pl.Series, locate: Locator) -> pl.Series:
+    """Polars has years that Python lacks, as for a database's "infinity"."""
+    if isinstance(series.dtype, pl.Date | pl.Datetime):
+        days = series.cast(pl.Date, strict=False)
+        if len(rows := (~days.is_between(date.min, date.max)).arg_true()):
+            raise ModelError("this date is not within the years 1 to 9999", None, str(locate(rows[0])))
+    return series
 
 
 def _distinct(series: pl.Series) -> tuple[Sequence[Any], Ints]:

@@ -214,3 +214,11 @@ def test_a_title_over_a_single_column(save):
 def test_a_short_header_is_no_title(save):
     with pytest.raises(ModelError, match="more cells than the 2 of the header"):
         read_table(save("name,cost\nbolt,1,5\nnut,2,5\n"))
+
+
+def test_a_date_past_the_calendar_is_named_only_when_used(save):
+    ends = pl.Series([20_000, 2**31 - 1], dtype=pl.Int32).cast(pl.Date)
+    pl.DataFrame({"k": ["a", "b"], "end": ends}).write_parquet("a.parquet")
+    table = read_table("a.parquet", ["k"])
+    with pytest.raises(ModelError, match=r'(?s)years 1 to 9999.*column "end"'):
+        table["end"]
