@@ -96,7 +96,7 @@ class Tree:
 
     def offer(self, values: Floats) -> bool:
         """Takes a solution if it is feasible and better. Missing values at the end count as 0."""
-        return self.best.offer(values, self._given)
+        return self.best.offer(values, self._given, guessed=True)
 
     @property
     def bound(self) -> float | None:

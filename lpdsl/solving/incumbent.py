@@ -15,7 +15,7 @@ from lpdsl.solving.loop import Loop
 from lpdsl.solving.reductions import greatest
 from lpdsl.solving.runner import why_stopped
 from lpdsl.solving.tolerances import allowed_gap, broken_rows, is_flattered
-from lpdsl.solving.verify import check_point
+from lpdsl.solving.verify import check_point, is_sound_guess
 
 
 class Incumbent:
@@ -25,7 +25,7 @@ class Incumbent:
         self.loop, self.live = loop, loop.live
         self.point: Floats | None = None
         self.value = math.inf
-        self._allowed = 0.0
+        self._allowed = self._noise = 0.0
         self._step = step
         self._found_step = (-1, 0.0)
 
@@ -68,7 +68,8 @@ class Incumbent:
         """A node with a bound above this holds nothing worth finding."""
         if self.point is None:
             return math.inf
-        cutoff = self.value - 0.99 * self._allowed
+        # The cutoff ends up as the bound, and the model as written may be allowed less noise than this LP.
+        cutoff = self.value - 0.99 * (self._allowed - self._noise) - 0.01 * self._noise
         if step := self.step:
             return min(cutoff, self.value - step * (1 - min(2 * self._margin(self.value), 0.75)))
         return cutoff
@@ -85,7 +86,11 @@ class Incumbent:
         return is_flattered(Objective(live.cost), values, greatest(misses), live.options.gap)
 
     def offer(
-        self, values: Floats, bounds: tuple[Floats, Floats] | None = None, separated: bool = False
+        self,
+        values: Floats,
+        bounds: tuple[Floats, Floats] | None = None,
+        separated: bool = False,
+        guessed: bool = False,
     ) -> bool:
         """Takes a point if it is better and feasible within `bounds`, by default those of the live LP.
 
@@ -101,10 +106,13 @@ class Incumbent:
             problem.lower[:known], problem.upper[:known] = bounds
         point, _, fault = check_point(problem, values)
         value = live.sense * float(live.cost @ point)
-        if fault or value >= self.value or (not separated and self.loop.separate(point)):
+        if fault or value >= self.value or (guessed and not is_sound_guess(problem, point)):
+            return False
+        if not separated and self.loop.separate(point):
             return False
         self.point, self.value = point, value
         self._allowed = allowed_gap(problem.objective, point, live.options.gap)
+        self._noise = allowed_gap(problem.objective, point, 0)
         return True
 
     def solution(self, bound: float, reason: str = "The search stopped short of the gap.") -> Solution:

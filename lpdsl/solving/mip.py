@@ -27,10 +27,12 @@ from lpdsl.solving.load import pass_model
 from lpdsl.solving.reductions import greatest, some
 from lpdsl.solving.runner import LIMITS, Ending, Watch, configured, run_watched, why_stopped
 from lpdsl.solving.tolerances import FEASIBILITY, allowed_gap, broken_rows, is_flattered
-from lpdsl.solving.verify import check_point
+from lpdsl.solving.verify import check_point, is_sound_guess
 
 #: A row with more unsafe terms than this is a row in large units, such as a budget, and not a switch.
 _SWITCHES = 4
+#: Among values of this size, HiGHS's search may miss a gain of a few units.
+_REMOTE = 1e8
 
 
 class Run(NamedTuple):
@@ -45,7 +47,10 @@ def solve_mip(problem: Problem, options: Options, seen: Callable[[Floats], None]
     """Solves a plain, linear MIP. `seen` is shown the incumbents that were found on the way."""
     refusal = None
     try:
-        solution = Search(problem, options, seen).solve()
+        search = Search(problem, options, seen)
+        solution = search.solve()
+        if (origin := search.better_origin()) is not None and solution.status == "optimal":
+            solution = Search(problem.replace(start=solution.values), options, seen, origin).solve()
     except ModelError as error:
         # HiGHS would drop a coefficient, as in a polynomial near 0. An LP's proof shows if that mattered.
         solution, refusal = Solution("unknown"), error
@@ -65,9 +70,15 @@ class Search:
     Its points are measured from `origin`.
     """
 
-    def __init__(self, problem: Problem, options: Options, seen: Callable[[Floats], None] | None) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        options: Options,
+        seen: Callable[[Floats], None] | None,
+        origin: Floats | None = None,
+    ) -> None:
         self.given, self.options, self.seen = problem, options, seen
-        self.origin = scale.origin_for(problem)
+        self.origin = scale.origin_for(problem) if origin is None else origin
         problem = scale.translated(problem, self.origin)
         objective = problem.objective
         lower, upper = tighten.whole_bounds(problem.lower, problem.upper, problem.integer)
@@ -94,7 +105,7 @@ class Search:
         problem = self.problem
         if greatest(scale.demands(problem)) == math.inf or some(problem.lower > problem.upper):
             return Solution("infeasible")
-        if problem.start is not None and np.isfinite(problem.start).all():
+        if problem.start is not None and is_sound_guess(problem, problem.start):
             self._accept(problem.start)
         self._push(-math.inf, problem.lower, problem.upper)
         first = True
@@ -106,6 +117,15 @@ class Search:
                 self._explore(bound, self.model.replace(lower=lower, upper=upper), first)
             first = False
         return self._solution()
+
+    def better_origin(self) -> Floats | None:
+        """The best point, if no bound foretold its large values and the objective is a difference of them."""
+        if self.point is None or not some(distant := np.abs(self.point) >= _REMOTE):
+            return None
+        terms = float(np.abs(self.cost) @ np.abs(self.point))
+        if abs(self.offset + self.sense * self.value) > 1e-3 * terms:
+            return None
+        return np.where(distant, self.origin + np.trunc(self.point), self.origin)
 
     def _solution(self) -> Solution:
         if self.unbounded:

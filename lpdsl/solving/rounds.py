@@ -21,7 +21,7 @@ def solve_in_rounds(loop: Loop, start: Floats | None = None) -> Solution:
     """With pricers, the bound is the relaxation's, since columns that were never priced might do better."""
     live, best = loop.live, Incumbent(loop)
     if start is not None:
-        best.offer(start)
+        best.offer(start, guessed=True)
     status = loop.run(stall=1e-9)
     if status == "infeasible":
         return loop.solution()
@@ -50,7 +50,7 @@ def solve_in_rounds(loop: Loop, start: Floats | None = None) -> Solution:
                 best.offer(found.values, separated=True)
         elif not taken and live.row_count > size[0]:
             for point in reversed(seen):
-                best.offer(point)
+                best.offer(point, guessed=True)
             _complete(loop, best, found.values)
         elif loop.pricers and not best.meets(bound):
             _complete(loop, best, found.values)

@@ -17,7 +17,7 @@ from lpdsl.solving.reductions import greatest, largest, least, some
 from lpdsl.solving.tighten import implied_bounds
 from lpdsl.solving.tolerances import row_maxima
 
-Style: TypeAlias = Literal["none", "magnified", "balanced", "equilibrated"]
+Style: TypeAlias = Literal["none", "magnified", "shrunk", "balanced", "equilibrated"]
 
 #: A limit this loose is left out at first: it rarely binds, and it swamps the other numbers.
 FAR = 1e15
@@ -181,6 +181,12 @@ def magnified(problem: Problem, scaling: Scaling) -> Scaling:
 
 def best_style(problem: Problem) -> Style:
     """The scaling most likely to suit a problem that is not ordinary."""
+    if (
+        LARGE < greatest(demands(problem)) < FAR
+        and not some(problem.integer)
+        and has_ordinary_entries(rows_of(problem), problem.lower, problem.upper)
+    ):
+        return "shrunk"
     matrix = _significant(problem)
     balanced = np.abs(scaling_for(problem, "balanced").of_matrix(matrix).values)
     smallest, largest = balanced.min(initial=1), balanced.max(initial=1)
@@ -196,6 +202,10 @@ def scaling_for(problem: Problem, style: Style) -> Scaling:
         return Scaling(np.ones(problem.row_count), np.ones(problem.column_count))
     if style == "magnified":
         return magnified(problem, scaling_for(problem, "none"))
+    if style == "shrunk":
+        # Tolerances grow by this unit. With limits near 1, they would swallow `end - start`.
+        unit = 2.0 ** math.ceil(math.log2(greatest(demands(problem), LARGE) / LARGE))
+        return Scaling(np.full(problem.row_count, 1 / unit), np.full(problem.column_count, unit))
     matrix = _significant(problem)
     return _balanced(problem, matrix) if style == "balanced" else _equilibrated(problem, matrix)
 

@@ -187,7 +187,10 @@ class Simplex:
 
     def _count(self) -> None:
         for name in ("simplex_iteration_count", "ipm_iteration_count", "pdlp_iteration_count"):
-            self.iterations += max(0, int(self.highs.getInfoValue(name)[1]))
+            status, count = self.highs.getInfoValue(name)
+            # After a run that failed, the number is whatever was in memory.
+            if status == highspy.HighsStatus.kOk:
+                self.iterations += max(0, int(count))
 
     def probe(self, column: int, lower: float, upper: float, iterations: int, cutoff: float) -> Ending:
         """A few steps of dual simplex with one column's bounds changed, which the caller must put back."""
@@ -205,8 +208,8 @@ class Simplex:
 
     @property
     def is_feasible(self) -> bool:
-        feasible = int(highspy.SolutionStatus.kSolutionStatusFeasible)
-        return not self.lost and self.highs.getInfoValue("primal_solution_status")[1] == feasible
+        feasible = highspy.HighsStatus.kOk, int(highspy.SolutionStatus.kSolutionStatusFeasible)
+        return not self.lost and self.highs.getInfoValue("primal_solution_status") == feasible
 
     def read(self) -> tuple[Floats, Floats]:
         """The values and the row duals."""

@@ -42,7 +42,9 @@ def computed_at(point: Floats, lower: Floats, upper: Floats, integer: Bools) -> 
     return ~exact
 
 
-def broken_rows(rows: Rows, point: Floats, computed: Bools | None = None) -> tuple[Ints, Floats]:
+def broken_rows(
+    rows: Rows, point: Floats, computed: Bools | None = None, *, closely: bool = False
+) -> tuple[Ints, Floats]:
     """The rows that a point misses by more than is allowed, and the amount by which it misses every row.
 
     A row is allowed the sum of:
@@ -51,7 +53,8 @@ def broken_rows(rows: Rows, point: Floats, computed: Bools | None = None) -> tup
       that is below 1. Where the limit is small but not zero, this shrinks to a thousandth of the limit, by a
       factor of 1,000 at most. So writing a row or a model in tiny units does not loosen it.
     - 1e-7 of each term whose value was `computed` (all, by default). Whole numbers and values at a bound are
-      exact, so a big-M term earns nothing here.
+      exact, so a big-M term earns nothing here. Of a time since 1970 that is minutes, so a search that picks
+      its rows and its starts looks `closely`: a large value may be off by 1e-4, or by 1e-13 of itself.
     - The rounding error of adding up its terms.
     """
     activity = rows.matrix @ point
@@ -71,7 +74,10 @@ def broken_rows(rows: Rows, point: Floats, computed: Bools | None = None) -> tup
     limits = np.abs(np.where(activity < rows.lower, rows.lower, rows.upper)[suspects])
     floor = FEASIBILITY * scale
     floor = np.where(limits > ROUNDING * scale, np.clip(1e-3 * limits, 1e-3 * floor, floor), floor)
-    errors = matrix.row_sums(sizes * ((COMPUTED * values + 1e-13 * unit) * inexact)[matrix.columns])
+    leeway = COMPUTED * values
+    if closely:
+        leeway = np.minimum(leeway, np.maximum(1e-4, 1e-13 * values))
+    errors = matrix.row_sums(sizes * ((leeway + 1e-13 * unit) * inexact)[matrix.columns])
     rounding = 2.0**-53 * (matrix.counts + 1) * matrix.row_sums(sizes * values[matrix.columns])
     allowed = floor + errors + rounding
     return suspects[~(misses[suspects] <= allowed)], misses

@@ -224,6 +224,12 @@ def check_point(
     return Check(point, violation, fault)
 
 
+def is_sound_guess(problem: Problem, values: Floats) -> bool:
+    """Whether a guess meets the rows `closely`. One that does not could beat the true optimum."""
+    point = _nearest(problem, np.asarray(values, np.float64))
+    return every(np.isfinite(point)) and not len(broken_rows(rows_of(problem), point, closely=True)[0])
+
+
 def _nearest(problem: Problem, point: Floats) -> Floats:
     """The closest values that are within bounds, and whole where they must be."""
     inside = np.minimum(np.maximum(point, problem.lower), problem.upper)

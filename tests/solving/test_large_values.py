@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from solving.problems import random_problem, reference, solved, with_lazy_rows
 
 import lpdsl
+from lpdsl.core.sparse import Matrix
 
 
 def clauses(seed, origin, unit):
@@ -48,3 +50,51 @@ def test_a_tree_over_free_integers_ends(rest, status, objective):
     text = f"var x integer var y integer {rest}"
     result = lpdsl.solve(text=text, method='highs(search = "tree")', time_limit=20)
     assert (result.status, result.objective) == (status, objective)
+
+
+def moved(problem, origin):
+    shift, objective = problem.matrix @ origin, problem.objective
+    return problem.replace(
+        lower=problem.lower + origin,
+        upper=problem.upper + origin,
+        row_lower=problem.row_lower + shift,
+        row_upper=problem.row_upper + shift,
+        objective=objective._replace(offset=objective.offset - objective.cost @ origin),
+    )
+
+
+@pytest.mark.parametrize(
+    ("seed", "integers", "origin", "way"),
+    [
+        (39, 0, [1e11, -1.7e9, 1.7e9, 1e6], "rounds"),
+        (130, 0, [1e6, 1e11, 1e6, -1.7e9], "rounds"),
+        (41, 1, [0, -1.7e9, 1.7e9, 1.7e9, 3e7, 0, 1.7e9], "tree"),
+        (204, 1, [3e7, 1e6, 1e11, 1e11], "rounds"),
+        (225, 2, [1.7e9, 1e11, -1.7e9, 1e6, 1.7e9], "start"),
+        (359, 3, [3e7, 3e7, 1.7e9, 3e7, 1e6], "lazy rounds"),
+        (536, 3, [0, -1.7e9, 3e7, 1.7e9], "lazy rounds"),
+        (341, 1, [-1.7e9, 0, 1.7e9, 3e7, 0], "lazy tree"),
+    ],
+)
+def test_rows_that_are_small_beside_the_values(seed, integers, origin, way):
+    small, origin = random_problem(seed, integers), np.array(origin, float)
+    large = moved(small, origin).replace(start=origin if way == "start" else None)
+    solution = solved(
+        with_lazy_rows(large) if "lazy" in way else large, "tree" if "tree" in way else "rounds"
+    )
+    status, objective = reference(small)
+    assert (solution.status, solution.objective) == (status, objective and pytest.approx(objective, abs=1e-2))
+
+
+@pytest.mark.parametrize(
+    ("seed", "integers", "origin"),
+    [(498, 0, [1e6, 3e7, 3e7, 1e6, -1.7e9, 0]), (866, 0, [3e7, -1.7e9, 0]), (362, 2, [3e7, 0])],
+)
+def test_a_square_beside_large_values(seed, integers, origin):
+    small, origin = random_problem(seed, integers), np.array(origin, float)
+    hessian = Matrix.of(np.diag(origin == 0) * (-2.0 if small.objective.maximize else 2.0))
+    small = small.replace(objective=small.objective._replace(hessian=hessian))
+    near, far = solved(small), solved(moved(small, origin))
+    assert near.status == far.status == ("infeasible" if reference(small)[0] == "infeasible" else "optimal")
+    assert far.objective == (near.objective and pytest.approx(near.objective, abs=1e-4))
+    assert near.iterations < 1000

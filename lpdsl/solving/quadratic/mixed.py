@@ -19,8 +19,8 @@ from lpdsl.solving.quadratic.outer import OuterLoop
 from lpdsl.solving.quadratic.tangents import SIZE, Lifted
 from lpdsl.solving.rounds import solve_in_rounds
 from lpdsl.solving.runner import why_stopped
-from lpdsl.solving.tolerances import allowed_gap
-from lpdsl.solving.verify import check_point
+from lpdsl.solving.tolerances import FEASIBILITY, allowed_gap
+from lpdsl.solving.verify import check_point, is_sound_guess
 
 
 class Held(NamedTuple):
@@ -36,7 +36,7 @@ def solve_mixed(
     """Starts from the relaxation's solution. Also gives the problem with the rows that were separated."""
     assert relaxed.values is not None
     search = _Search(problem, relaxed, held, options)
-    if problem.start is not None:
+    if problem.start is not None and is_sound_guess(problem, problem.start):
         search.consider(problem.start)
     # Units and the gap both follow the optimum, so a poor first guess at it calls for a second search.
     for _ in range(3):
@@ -109,6 +109,8 @@ class _Search:
     def _scale(self, objective: Objective, near: Floats) -> float:
         problem = self.problem.replace(objective=objective)
         rounded = np.where(problem.integer, np.rint(near), near)
+        # An objective of 0 must not take its unit from the noise on a whole number.
+        near = np.where(np.abs(near - rounded) < FEASIBILITY, rounded, near)
         terms = float(np.abs(objective.cost) @ np.abs(near))
         size = _size(problem, near)
         if size <= 1e-9 * terms or not size:

@@ -21,7 +21,7 @@ from lpdsl.solving.quadratic.interior import Interior, Point, Program
 from lpdsl.solving.quadratic.kkt import Operator, Stopped, among
 from lpdsl.solving.runner import why_stopped
 from lpdsl.solving.tolerances import FEASIBILITY, allowed_gap, broken_rows, row_maxima
-from lpdsl.solving.verify import check_point
+from lpdsl.solving.verify import check_point, is_sound_guess
 
 
 class _Units(NamedTuple):
@@ -67,7 +67,7 @@ class _Solve:
         assert objective.hessian is not None
         self.sense = -1.0 if objective.maximize else 1.0
         self.free = np.flatnonzero(problem.lower != problem.upper)
-        self.base = np.where(problem.lower == problem.upper, problem.lower, 0)
+        self.base = np.where(problem.lower == problem.upper, problem.lower, scale.origin_for(problem))
         matrix = problem.matrix.to_scipy()[:, self.free]
         matrix.eliminate_zeros()
         self.empty = np.diff(matrix.indptr) == 0
@@ -78,8 +78,8 @@ class _Solve:
             self.sense * among(objective.hessian.to_scipy(), self.free),
             self.sense * (objective.cost + objective.hessian @ self.base)[self.free],
             matrix[self.rows],
-            np.concatenate([problem.lower[self.free], problem.row_lower[self.rows] - shift]),
-            np.concatenate([problem.upper[self.free], problem.row_upper[self.rows] - shift]),
+            np.concatenate([(problem.lower - self.base)[self.free], problem.row_lower[self.rows] - shift]),
+            np.concatenate([(problem.upper - self.base)[self.free], problem.row_upper[self.rows] - shift]),
         )
         self.best = Solution("unknown")
         self.iterations = 0
@@ -127,7 +127,7 @@ class _Solve:
         """Keeps a point if it is the best so far, and says whether it is proved optimal."""
         problem, best = self.problem, self.best
         values, duals = self.base.copy(), np.zeros(problem.row_count)
-        values[self.free] = point.values * units.columns
+        values[self.free] += point.values * units.columns
         duals[self.rows] = self.sense * point.duals * units.rows / units.factor
         values, _, fault = check_point(problem, np.clip(values, problem.lower, problem.upper))
         if fault:
@@ -136,7 +136,7 @@ class _Solve:
         allowed = allowed_gap(problem.objective, values, min(self.options.gap, FEASIBILITY))
         proved = bound is not None and self.sense * (value - bound) <= allowed
         better = best.objective is None or self.sense * (value - best.objective) < 0
-        if proved or (better and best.status != "optimal"):
+        if proved or (better and best.status != "optimal" and is_sound_guess(problem, values)):
             self.best = Solution(
                 "optimal" if proved else "feasible", values, bound, duals + 0.0, objective=value
             )
