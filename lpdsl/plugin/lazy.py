@@ -11,7 +11,7 @@ from lpdsl.core.oracles import Candidate, Rows, Separator
 from lpdsl.core.problem import Problem
 from lpdsl.core.solution import Reduction, Solution
 from lpdsl.plugin.members import kept
-from lpdsl.solving.tolerances import broken_rows, could_buy
+from lpdsl.solving.tolerances import broken_rows, computed_at, could_buy
 
 #: A row is offered when violated by more than the solver itself would allow.
 _TOLERANCE = 1e-7
@@ -107,7 +107,7 @@ class _Pool:
             # These may be in the solver already and met within its tolerance, so the verifier's rule decides.
             rows = np.flatnonzero(excess > 0)
             point = point[: problem.column_count]
-            computed = ~problem.integer & (point != problem.lower) & (point != problem.upper)
+            computed = computed_at(point, problem.lower, problem.upper, problem.integer)
             missed, rows = rows, rows[broken_rows(self._rows(rows), point, computed)[0]]
             if not len(rows):
                 rows = self._worth_having(missed, excess, point)

@@ -24,6 +24,7 @@ from lpdsl.solving import scale, tighten
 from lpdsl.solving.grow import rows_of, with_rows
 from lpdsl.solving.live import LiveSolver
 from lpdsl.solving.load import pass_model
+from lpdsl.solving.origin import origin_for, translated
 from lpdsl.solving.reductions import greatest, some
 from lpdsl.solving.runner import LIMITS, Ending, Watch, configured, run_watched, why_stopped
 from lpdsl.solving.tolerances import FEASIBILITY, allowed_gap, broken_rows, is_flattered
@@ -78,8 +79,8 @@ class Search:
         origin: Floats | None = None,
     ) -> None:
         self.given, self.options, self.seen = problem, options, seen
-        self.origin = scale.origin_for(problem) if origin is None else origin
-        problem = scale.translated(problem, self.origin)
+        self.origin = origin_for(problem) if origin is None else origin
+        problem = translated(problem, self.origin)
         objective = problem.objective
         lower, upper = tighten.whole_bounds(problem.lower, problem.upper, problem.integer)
         fixed = (lower == upper) & np.isfinite(lower)

@@ -23,8 +23,6 @@ Style: TypeAlias = Literal["none", "magnified", "shrunk", "balanced", "equilibra
 FAR = 1e15
 #: Coefficients in this range need no scaling.
 SMALL, LARGE = 1e-6, 1e7
-#: From this size, the rounding of a value nears the tightest tolerance of HiGHS's search.
-_DISTANT = 1e6
 
 
 class Scaling(NamedTuple):
@@ -91,38 +89,6 @@ def without_negligible(problem: Problem) -> Problem:
     lower, upper = implied_bounds(problem)
     dropped = _negligible(rows_of(problem), lower, upper) & (lower < upper)[matrix.columns]
     return problem.replace(matrix=keeping(matrix, np.flatnonzero(~dropped)))
-
-
-def origin_for(problem: Problem) -> Floats:
-    """A whole number from which to measure each variable that must be large, such as a time since 1970."""
-    sides = demands(problem)
-    if not some((np.abs(sides) >= _DISTANT) & (np.abs(sides) < FAR)):
-        return np.zeros(problem.column_count)
-    nearest = np.trunc(np.clip(0, *implied_bounds(problem)))
-    distant = (np.abs(nearest) >= _DISTANT) & (np.abs(nearest) < FAR) & (problem.lower < problem.upper)
-    return np.where(distant, nearest, 0.0)
-
-
-def translated(problem: Problem, origin: Floats) -> Problem:
-    """The linear problem in `x - origin`. A limit that is rounded on the way is rounded outwards."""
-    if not some(origin != 0):
-        return problem
-    matrix, objective = problem.matrix, problem.objective
-    terms = matrix.values * origin[matrix.columns]
-    shift, sizes = matrix.row_sums(terms), matrix.row_sums(np.abs(terms))
-    inexact = (matrix.row_sums(1.0 * (matrix.values != np.rint(matrix.values))) > 0) | (sizes > FAR)
-    lower, upper = (
-        side - shift + way * 2.0**-52 * sizes * (inexact | (side != np.rint(side)))
-        for side, way in ((problem.row_lower, -1), (problem.row_upper, 1))
-    )
-    return problem.replace(
-        row_lower=lower,
-        row_upper=upper,
-        lower=problem.lower - origin,
-        upper=problem.upper - origin,
-        objective=objective._replace(offset=objective.at(origin)),
-        start=None if problem.start is None else problem.start - origin,
-    )
 
 
 def has_ordinary_entries(rows: Rows, lower: Floats, upper: Floats) -> bool:

@@ -33,7 +33,20 @@ def solve_problem(problem: Problem, options: Options | None = None, *, search: S
     options = _with_time_limit(options or Options())
     if search not in ("rounds", "tree"):
         raise ModelError(f'`search` must be "rounds" or "tree", not "{search}"')
-    if any(goal.hessian is not None for goal in (problem.objective, *problem.later_objectives)):
+    curved = any(goal.hessian is not None for goal in (problem.objective, *problem.later_objectives))
+    # An LP's answer is proved by its duals, and HiGHS's own search of a MIP chooses its origin itself.
+    if not problem.pricers and (curved or (search == "tree" and some(problem.integer))):
+        from lpdsl.solving.origin import origin_for, translated
+
+        if some((origin := origin_for(problem)) != 0):
+            solution = _solve(translated(problem, origin), options, search, curved)
+            values = None if solution.values is None else solution.values + origin
+            return dataclasses.replace(solution, values=values)
+    return _solve(problem, options, search, curved)
+
+
+def _solve(problem: Problem, options: Options, search: Search, curved: bool) -> Solution:
+    if curved:
         from lpdsl.solving.quadratic import solve_quadratic
 
         return solve_quadratic(problem, options)

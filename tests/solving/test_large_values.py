@@ -98,3 +98,15 @@ def test_a_square_beside_large_values(seed, integers, origin):
     assert near.status == far.status == ("infeasible" if reference(small)[0] == "infeasible" else "optimal")
     assert far.objective == (near.objective and pytest.approx(near.objective, abs=1e-4))
     assert near.iterations < 1000
+
+
+@pytest.mark.parametrize(
+    ("seed", "integers", "origin"),
+    [(463, 2, [1.7e9, 1.7e9, 0, 1.7e12, 3e7, -1.7e9, 3e7]), (866, 0, [3e7, -1.7e9, 0])],
+)
+def test_a_quadratic_objective_does_not_depend_on_where_the_values_lie(seed, integers, origin):
+    problem, origin = random_problem(seed, integers), np.array(origin)
+    hessian = Matrix.of(np.diag(1.0 * (origin == 0)) * (-2 if problem.objective.maximize else 2))
+    problem = problem.replace(objective=problem.objective._replace(hessian=hessian))
+    near, far = solved(problem), solved(moved(problem, origin))
+    assert (far.status, far.objective) == (near.status, pytest.approx(near.objective, abs=0.01))

@@ -199,3 +199,14 @@ def test_a_quadratic_objective_is_not_proved_without_the_edges_in_question(monke
         matrix, "var z subject to c: z == trip.edge[1, 2] minimize y: trip.length + 900 * (z - 0.5)^2"
     )
     assert result.status == "feasible" and result.bound < solve(matrix).objective + 225
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_tour_with_a_square_that_cancels_is_proved(seed):
+    matrix, tours = distances("symmetric", 7, seed), every_tour(7)
+    weights = np.zeros((7, 7))
+    weights[0, 1], weights[2, 3], weights[1, 4] = 2, 3, 1
+    best = (totals(matrix, tours) + 500 * (totals(weights + weights.T, tours) - 4) ** 2).min()
+    square = "(2 * trip.edge[1, 2] + 3 * trip.edge[3, 4] + trip.edge[2, 5] - 4)^2"
+    result = solve(matrix, f"minimize o: trip.length + 500 * {square}")
+    assert (result.status, result.objective) == ("optimal", pytest.approx(best))

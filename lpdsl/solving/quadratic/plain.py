@@ -16,6 +16,7 @@ from lpdsl.core.sparse import Matrix
 from lpdsl.solving import scale
 from lpdsl.solving.grow import with_rows
 from lpdsl.solving.live import LiveSolver
+from lpdsl.solving.origin import origin_for
 from lpdsl.solving.quadratic.certificate import tangent_bound
 from lpdsl.solving.quadratic.interior import Interior, Point, Program
 from lpdsl.solving.quadratic.kkt import Operator, Stopped, among
@@ -67,7 +68,7 @@ class _Solve:
         assert objective.hessian is not None
         self.sense = -1.0 if objective.maximize else 1.0
         self.free = np.flatnonzero(problem.lower != problem.upper)
-        self.base = np.where(problem.lower == problem.upper, problem.lower, scale.origin_for(problem))
+        self.base = np.where(problem.lower == problem.upper, problem.lower, origin_for(problem))
         matrix = problem.matrix.to_scipy()[:, self.free]
         matrix.eliminate_zeros()
         self.empty = np.diff(matrix.indptr) == 0
