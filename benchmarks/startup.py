@@ -1,4 +1,4 @@
-"""The whole process `lpdsl solve transport.lpm`, beside the smallest Pyomo script that calls HiGHS."""
+"""The whole process `lpdsl solve` on a small model, beside the smallest Pyomo script that calls HiGHS."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 from harness import print_heading, print_row
 
-MODEL = Path(__file__).parent.parent / "models" / "transport.lpm"
+MODELS = Path(__file__).parent.parent / "models"
+SOLVE = [str(Path(sysconfig.get_path("scripts"), "lpdsl")), "solve"]
 RUNS = 15
 OPTIMUM = "153675"
 #: One variable, so that Pyomo spends nothing on the model.
@@ -25,7 +26,8 @@ pyo.SolverFactory("highs").solve(m)
 print(m.x.value)
 """
 COMMANDS = {
-    "lpdsl solve": [str(Path(sysconfig.get_path("scripts"), "lpdsl")), "solve", str(MODEL)],
+    "lpdsl solve": [*SOLVE, str(MODELS / "transport.lpm")],
+    "lpdsl solve, from three CSV files": [*SOLVE, str(MODELS / "shipping.lpm")],
     "Pyomo script": [sys.executable, "-c", PYOMO],
     "import numpy, highspy, lark, click": [
         sys.executable,
@@ -41,7 +43,7 @@ def seconds(command: list[str]) -> tuple[float, float]:
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     started, used = time.perf_counter(), sum(os.times()[2:4])
     finished = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
-    assert OPTIMUM in finished.stdout
+    assert OPTIMUM in finished.stdout or "objective: 156150" in finished.stdout
     return time.perf_counter() - started, sum(os.times()[2:4]) - used
 
 
