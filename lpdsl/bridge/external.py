@@ -18,7 +18,7 @@ from lpdsl.plugin.in_turn import solve_in_turn
 from lpdsl.solving import mip, scale, tighten
 from lpdsl.solving.convexity import require_convex
 from lpdsl.solving.grow import with_rows
-from lpdsl.solving.load import REFUSED, check_numbers, keeping, refuse_coefficient
+from lpdsl.solving.load import REFUSED, check_numbers, refuse_coefficient
 from lpdsl.solving.quadratic.certificate import tangent_bound
 from lpdsl.solving.runner import why_stopped
 from lpdsl.solving.tolerances import broken_rows, could_buy, row_maxima
@@ -199,7 +199,7 @@ def _run(
     if problem.integer.any():
         _refuse(problem, lost)
     scaled = scaled.replace(
-        matrix=keeping(scaled.matrix, np.flatnonzero(sizes > DROPPED)),
+        matrix=scaled.matrix.with_entries(np.flatnonzero(sizes > DROPPED)),
         row_lower=np.where(empty, -np.inf, scaled.row_lower),
         row_upper=np.where(empty, np.inf, scaled.row_upper),
         objective=scaled.objective._replace(hessian=hessian),

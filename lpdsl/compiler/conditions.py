@@ -202,7 +202,7 @@ def _membership(ev: Evaluator, node: Node, frame: Frame) -> Value:
     value = ev(item, frame)
     if isinstance(value, Linear):
         # Listing the members of a range would take a binary for each.
-        if _is_whole(ev, value) and (ends := _ends(ev, container, frame)):
+        if container.kind == "range" and _is_whole(ev, value) and (ends := _ends(ev, container, frame)):
             return Relation(value, 1.0 * ends[0], 1.0 * ends[1])
         return _one_of(ev, node, value, frame)
     if not isinstance(value, Data | list):

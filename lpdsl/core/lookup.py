@@ -10,7 +10,7 @@ import numpy as np
 from lpdsl.core.arrays import Bools, Ints, is_sorted, offsets, runs, stable_order
 
 _PACKED_END = 1 << 62
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 def _is_dense(span: int, count: int) -> bool:
@@ -39,9 +39,9 @@ class _Slots:
             rows, waiting, slots = rows[lost], waiting[lost], self._after(slots[lost])
 
     def _home(self, keys: Ints) -> Ints:
-        mixed = keys.astype(np.uint64) * _GOLDEN
+        mixed = keys.astype(np.uint64) * GOLDEN
         mixed ^= mixed >> np.uint64(32)
-        mixed *= _GOLDEN
+        mixed *= GOLDEN
         mixed >>= np.uint64(64 - self.bits)
         return mixed.view(np.int64)
 
@@ -161,10 +161,15 @@ class Lookup:
 
     def groups(self) -> tuple[Ints, Ints]:
         """The first row of each distinct key, in order, and for each row the number of its key."""
-        firsts = np.flatnonzero(self.first == np.arange(self.size))
-        numbers = np.empty(self.size, np.int64)
-        numbers[firsts] = np.arange(len(firsts))
-        return firsts, numbers[self.first]
+        return grouped(self.first)
+
+
+def grouped(first: Ints) -> tuple[Ints, Ints]:
+    """From each row's first equal row: the distinct rows, in order, and each row's number among them."""
+    distinct = np.flatnonzero(first == np.arange(len(first)))
+    numbers = np.empty(len(first), np.int64)
+    numbers[distinct] = np.arange(len(distinct))
+    return distinct, numbers[first]
 
 
 class Matches:

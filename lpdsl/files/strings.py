@@ -13,6 +13,7 @@ import orjson
 from lpdsl.core.arrays import Array, Floats, Ints
 from lpdsl.core.index import Factor, Index
 from lpdsl.core.labels import Words
+from lpdsl.core.lookup import GOLDEN, grouped
 
 #: Bytes in one word. At least as many follow the last word of a file, so that any word can be read padded.
 LONGEST = 4096
@@ -21,7 +22,6 @@ INNER_SPACE = b"\xff"
 _WIDTHS = [8, 16, 24, 32, 48, 64, 128, 256, 1024, LONGEST]
 _MASK = b"\xff" * LONGEST + bytes(LONGEST)
 _UPPER_CASE = 0xDFDF_DFDF_DFDF_DFDF
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 #: Fortran writes 1.5D+3, and Python alone takes 1_0 for 10.
 _NUMERALS = bytes.maketrans(b"dD_", b"ee?")
 #: Words handled at a time, so that they stay in the processor's cache.
@@ -102,7 +102,7 @@ class Strings:
 
     def numbered(self) -> tuple[Strings, Ints]:
         """The distinct ones in order of first appearance, and where among them each is."""
-        distinct, places = _numbered(self.firsts())
+        distinct, places = grouped(self.firsts())
         return self[distinct], places
 
     def places_in(self, known: Strings) -> Ints:
@@ -116,7 +116,7 @@ class Strings:
         numbers = np.empty(len(self))
         for part in _batches(len(self)):
             for which, padded in self[part].by_width():
-                distinct, places = _numbered(_firsts(padded))
+                distinct, places = grouped(_firsts(padded))
                 numbers[part][which] = _parsed(padded.take(distinct))[places]
         return numbers
 
@@ -162,9 +162,9 @@ def _firsts(padded: Array) -> Ints:
         mixed = np.zeros_like(keys[part])
         for column in cells[part].T:
             mixed ^= column
-            mixed *= _GOLDEN
+            mixed *= GOLDEN
             mixed ^= mixed >> np.uint64(32)
-        keys[part] |= mixed * _GOLDEN & ~low
+        keys[part] |= mixed * GOLDEN & ~low
     keys.sort()
     begins = np.flatnonzero(np.concatenate([[True], keys[1:] ^ keys[:-1] > low]))
     if len(begins) == count:
@@ -180,13 +180,6 @@ def _firsts(padded: Array) -> Ints:
         _, earliest, places = np.unique(padded[strays], return_index=True, return_inverse=True)
         firsts[strays] = strays[earliest][places]
     return firsts
-
-
-def _numbered(firsts: Ints) -> tuple[Ints, Ints]:
-    distinct = np.flatnonzero(firsts == np.arange(len(firsts)))
-    places = np.empty(len(firsts), np.int64)
-    places[distinct] = np.arange(len(distinct))
-    return distinct, places[firsts]
 
 
 def _parsed(padded: Array) -> Floats:

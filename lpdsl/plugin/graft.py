@@ -78,7 +78,7 @@ class Graft:
             return False
         for definition in self.own.definitions:
             defined[definition.columns] = True
-        return not any(defined[terms.columns].any() for terms in form.linear.terms)
+        return not form.linear.mentions(defined).any()
 
     def separator(self, own: Separator) -> Separator:
         """One of the formulation's separators, in the model's numbering."""

@@ -15,7 +15,7 @@ from lpdsl.core.arrays import Floats
 from lpdsl.core.errors import ModelError
 from lpdsl.core.problem import Objective, Problem
 from lpdsl.core.sparse import Matrix
-from lpdsl.solving.load import check_numbers, keeping
+from lpdsl.solving.load import check_numbers
 
 #: About what rounding a matrix of correlations to four decimals does.
 TOLERANCE = 1e-4
@@ -99,7 +99,7 @@ def _curvature(problem: Problem, objective: Objective) -> Matrix:
     free = problem.lower != problem.upper
     if not hessian.values.all() or hessian.counts[~free[: hessian.height]].any():
         kept = free[hessian.rows] & free[hessian.columns] & (hessian.values != 0)
-        hessian = keeping(hessian, np.flatnonzero(kept))
+        hessian = hessian.with_entries(np.flatnonzero(kept))
     return hessian.with_values(-hessian.values) if objective.maximize else hessian
 
 

@@ -8,10 +8,9 @@ from typing import NoReturn
 import highspy
 import numpy as np
 
-from lpdsl.core.arrays import Floats, Ints
+from lpdsl.core.arrays import Floats
 from lpdsl.core.errors import ModelError
 from lpdsl.core.problem import Problem
-from lpdsl.core.sparse import Matrix
 from lpdsl.solving.reductions import every, greatest
 
 #: HiGHS drops coefficients up to this size, whatever its options say.
@@ -132,9 +131,3 @@ def refuse_coefficient(problem: Problem, entry: int, reason: str) -> NoReturn:
         problem.constraint_at(row).span,
         "choose units that bring the coefficients closer to 1" if math.isfinite(value) else None,
     )
-
-
-def keeping(matrix: Matrix, entries: Ints) -> Matrix:
-    """The matrix with only these entries, given in ascending order."""
-    starts = np.searchsorted(entries, matrix.starts)
-    return Matrix(starts, matrix.columns[entries], matrix.values[entries], matrix.width)

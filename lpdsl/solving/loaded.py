@@ -13,7 +13,6 @@ from lpdsl.core.oracles import Columns, Rows
 from lpdsl.core.problem import Objective, Problem
 from lpdsl.core.solution import Options
 from lpdsl.solving import scale
-from lpdsl.solving.load import keeping
 from lpdsl.solving.model import LiveModel, numbers_for
 from lpdsl.solving.reductions import greatest, least, same
 from lpdsl.solving.simplex import Basis, Setup, Simplex
@@ -104,7 +103,7 @@ class LoadedModel(LiveModel):
             self._ordinary = self._ordinary and scale.has_ordinary_entries(sideways, -endless, endless)
             if len(self.active) < self.row_count:
                 matrix = matrix.renumbered(self._slots(), len(self.active))
-                matrix = keeping(matrix, np.flatnonzero(matrix.columns >= 0))
+                matrix = matrix.with_entries(np.flatnonzero(matrix.columns >= 0))
             simplex.add_columns(columns._replace(matrix=matrix, cost=self.sense * columns.cost))
             simplex.set_costs(self.sense * self.cost, np.zeros(0, np.int32))
         return np.arange(first, self.column_count)

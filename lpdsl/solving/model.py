@@ -10,7 +10,7 @@ from lpdsl.core.oracles import Columns, Rows
 from lpdsl.core.problem import Problem
 from lpdsl.core.sparse import Matrix
 from lpdsl.solving.grow import beside, covering
-from lpdsl.solving.load import check_numbers, keeping
+from lpdsl.solving.load import check_numbers
 from lpdsl.solving.reductions import every, some
 
 
@@ -89,7 +89,7 @@ class LiveModel:
         if first == self.column_count:
             return None
         own = self.matrix.take(np.arange(height))
-        matrix = keeping(own, np.flatnonzero(own.columns >= first)).transposed()
+        matrix = own.with_entries(np.flatnonzero(own.columns >= first)).transposed()
         matrix = matrix.take(np.arange(first, self.column_count))
         cost, lower, upper = (part[first:].copy() for part in (self.cost, self.lower, self.upper))
         return Columns(matrix, cost, lower, upper, self.integer[first:])

@@ -12,7 +12,7 @@ from lpdsl.core.oracles import Rows
 from lpdsl.core.problem import Objective, Problem
 from lpdsl.core.sparse import Matrix
 from lpdsl.solving.grow import rows_of
-from lpdsl.solving.load import DROPPED, keeping, refuse_coefficient
+from lpdsl.solving.load import DROPPED, refuse_coefficient
 from lpdsl.solving.reductions import greatest, largest, least, some
 from lpdsl.solving.tighten import implied_bounds
 from lpdsl.solving.tolerances import row_maxima
@@ -88,7 +88,7 @@ def without_negligible(problem: Problem) -> Problem:
         return problem
     lower, upper = implied_bounds(problem)
     dropped = _negligible(rows_of(problem), lower, upper) & (lower < upper)[matrix.columns]
-    return problem.replace(matrix=keeping(matrix, np.flatnonzero(~dropped)))
+    return problem.replace(matrix=matrix.with_entries(np.flatnonzero(~dropped)))
 
 
 def has_ordinary_entries(rows: Rows, lower: Floats, upper: Floats) -> bool:
@@ -177,9 +177,8 @@ def scaling_for(problem: Problem, style: Style) -> Scaling:
 
 
 def _significant(problem: Problem) -> Matrix:
-    return keeping(
-        problem.matrix, np.flatnonzero(~_negligible(rows_of(problem), problem.lower, problem.upper))
-    )
+    negligible = _negligible(rows_of(problem), problem.lower, problem.upper)
+    return problem.matrix.with_entries(np.flatnonzero(~negligible))
 
 
 def _logs(lower: Floats, upper: Floats) -> tuple[Floats, Bools]:

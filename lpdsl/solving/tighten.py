@@ -13,7 +13,6 @@ from lpdsl.core.arrays import Bools, Floats, distinct
 from lpdsl.core.oracles import Rows
 from lpdsl.core.problem import Problem
 from lpdsl.core.sparse import Matrix
-from lpdsl.solving.load import keeping
 from lpdsl.solving.tolerances import ROUNDING, row_maxima
 
 #: From this leverage, HiGHS needs tighter tolerances than its own.
@@ -37,7 +36,7 @@ def propagated(problem: Problem) -> tuple[Floats, Floats] | None:
     above, below = np.flatnonzero(problem.row_upper < np.inf), np.flatnonzero(problem.row_lower > -np.inf)
     matrix = problem.matrix.take(np.append(above, below))
     matrix = matrix.with_values(np.where(matrix.rows < len(above), matrix.values, -matrix.values))
-    matrix = keeping(matrix, np.flatnonzero(matrix.values))
+    matrix = matrix.with_entries(np.flatnonzero(matrix.values))
     limits = np.append(problem.row_upper[above], -problem.row_lower[below])
     by_column = matrix.transposed()
     lower, upper = problem.lower.copy(), problem.upper.copy()
@@ -101,7 +100,7 @@ def without_fixed(problem: Problem) -> Problem:
         for limit in (problem.row_lower, problem.row_upper)
     )
     return problem.replace(
-        matrix=keeping(matrix, np.flatnonzero(~moved)), row_lower=row_lower, row_upper=row_upper
+        matrix=matrix.with_entries(np.flatnonzero(~moved)), row_lower=row_lower, row_upper=row_upper
     )
 
 
@@ -192,10 +191,10 @@ def tightened(problem: Problem, big: Bools, lower: Floats, upper: Floats) -> Pro
 def loosened(problem: Problem, big: Bools) -> Problem:
     """The relaxation in which each `big` term always takes its most helpful value."""
     matrix = problem.matrix
-    part = keeping(matrix, np.flatnonzero(big))
+    part = matrix.with_entries(np.flatnonzero(big))
     ends = part.values * problem.lower[part.columns], part.values * problem.upper[part.columns]
     return problem.replace(
-        matrix=keeping(matrix, np.flatnonzero(~big)),
+        matrix=matrix.with_entries(np.flatnonzero(~big)),
         row_lower=problem.row_lower - part.row_sums(np.maximum(*ends)),
         row_upper=problem.row_upper - part.row_sums(np.minimum(*ends)),
     )

@@ -83,6 +83,11 @@ def broken_rows(
     return suspects[~(misses[suspects] <= allowed)], misses
 
 
+def _varying(objective: Objective, point: Floats) -> float:
+    """The size of the objective without its constant."""
+    return abs((objective._replace(offset=0.0) if objective.offset else objective).at(point))
+
+
 def allowed_gap(objective: Objective, point: Floats, gap: float) -> float:
     """How far a bound may lie from the objective at an optimal point.
 
@@ -95,7 +100,7 @@ def allowed_gap(objective: Objective, point: Floats, gap: float) -> float:
     if objective.hessian is not None:
         costs = np.append(costs, np.abs(objective.hessian.values))
     smallest = least(costs, 1.0) or least(costs[costs > 0], 1.0)
-    varying = abs((objective._replace(offset=0.0) if objective.offset else objective).at(point))
+    varying = _varying(objective, point)
     size = min(varying, abs(objective.at(point))) if objective.offset else varying
     # Large terms say nothing of how good an answer can be: think of `end - start` with both in seconds since
     # 1970, or of `(x - 1e5)^2` multiplied out.
@@ -111,7 +116,7 @@ def could_buy(objective: Objective, point: Floats, worth: float, gap: float) -> 
     """
     if not worth > 0:
         return False
-    varying = abs((objective._replace(offset=0.0) if objective.offset else objective).at(point))
+    varying = _varying(objective, point)
     excess = worth - max(gap, FEASIBILITY) * varying
     return excess > 0 and excess > 1e-5 * allowed_gap(objective, point, 0)
 

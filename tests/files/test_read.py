@@ -240,9 +240,9 @@ def test_lp_names_with_operators_digits_and_accents(read):
     assert (problem.objective.name, problem.objective.cost.tolist()) == ("2nd", [2, 30, 1, 0])
 
 
-@pytest.mark.parametrize("multiplier", [strings._GOLDEN, np.uint64(0)], ids=["hashed", "all hashes equal"])
+@pytest.mark.parametrize("multiplier", [strings.GOLDEN, np.uint64(0)], ids=["hashed", "all hashes equal"])
 def test_names_of_every_length_stay_apart(read, monkeypatch, multiplier):
-    monkeypatch.setattr(strings, "_GOLDEN", multiplier)
+    monkeypatch.setattr(strings, "GOLDEN", multiplier)
     monkeypatch.setattr(strings, "_BATCH", 7)
     names = ["x" * length + end for length in [*range(70), 4095] for end in "ab"]
     terms = " + ".join(f"{number} {name}" for number, name in enumerate(names))

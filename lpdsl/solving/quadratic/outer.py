@@ -14,7 +14,6 @@ from lpdsl.core.problem import Objective, Problem
 from lpdsl.core.solution import Options, Status
 from lpdsl.solving.grow import with_rows
 from lpdsl.solving.live import LiveSolver
-from lpdsl.solving.load import keeping
 from lpdsl.solving.loop import Loop
 from lpdsl.solving.quadratic.plain import solve_plain
 from lpdsl.solving.quadratic.tangents import SIZE, Lifted
@@ -55,7 +54,7 @@ class OuterLoop(Loop):
         if self.foreign and super().separate(values, integral=integral, ray=ray):
             matrix, lower, upper = live.rows(np.arange(first, live.row_count))
             if matrix.height:
-                matrix = keeping(matrix, np.flatnonzero(matrix.columns < self.width))
+                matrix = matrix.with_entries(np.flatnonzero(matrix.columns < self.width))
                 self.known = with_rows(self.known, Rows(matrix, lower, upper))
                 self._completed.clear()
             return True
