@@ -43,7 +43,7 @@ def seconds(command: list[str]) -> tuple[float, float]:
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     started, used = time.perf_counter(), sum(os.times()[2:4])
     finished = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
-    assert OPTIMUM in finished.stdout or "objective: 156150" in finished.stdout
+    assert ("objective: 156150" if command[-1].endswith("shipping.lpm") else OPTIMUM) in finished.stdout
     return time.perf_counter() - started, sum(os.times()[2:4]) - used
 
 
