@@ -18,7 +18,7 @@ from lpdsl.core.arrays import Floats
 from lpdsl.core.problem import Problem
 from lpdsl.core.solution import Options, Solution
 from lpdsl.core.sparse import Matrix, row_maxima
-from lpdsl.numerics.tolerances import EPSILON, NOISE, ROUNDING
+from lpdsl.numerics.tolerances import EPSILON, NOISE, RESIDUE, ROUNDING
 
 #: Coefficients by the number of their variable.
 SparseRow: TypeAlias = dict[int, Fraction]
@@ -27,6 +27,8 @@ SparseRow: TypeAlias = dict[int, Fraction]
 _MOST_CELLS = 6_000
 _MOST_SQUARES, _TINY_ENTRIES = 400, 200
 _MOST_PIVOTS = 5_000
+#: If its numerator times its denominator is below this, a fraction seldom matches 15 digits by chance.
+_SIMPLE = 10**11
 #: Rows that were tight before their numbers were rounded may need these shares of their terms as room.
 _ROOM = (0.0, EPSILON, ROUNDING / 2)
 
@@ -43,7 +45,7 @@ def is_tiny(problem: Problem) -> bool:
 
 
 def solve_exactly(problem: Problem, options: Options) -> Solution:
-    """Integrality is ignored. Each number is taken to be the shortest decimal that rounds to it."""
+    """Integrality is ignored. Each number is read as the decimal or simple fraction that it stands for."""
     matrix, terms = problem.matrix, np.zeros(problem.row_count)
     for share in _ROOM:
         tableau = _Tableau(problem, share * terms, options)
@@ -61,12 +63,21 @@ def solve_exactly(problem: Problem, options: Options) -> Solution:
 
 
 def _exact(numbers: Floats) -> list[Fraction | float]:
-    return [Fraction(repr(number)) if math.isfinite(number) else number for number in numbers.tolist()]
+    return [_rational(number) if math.isfinite(number) else number for number in numbers.tolist()]
+
+
+def _rational(number: float) -> Fraction:
+    """The shortest decimal that rounds to a number, unless it is a simple quotient, as a slope may be."""
+    decimal = Fraction(repr(number))
+    if not 0 < abs(number) < _SIMPLE < abs(decimal.numerator):
+        return decimal
+    simple = decimal.limit_denominator(math.isqrt(int(_SIMPLE / abs(decimal))))
+    return simple if abs(simple - decimal) <= RESIDUE * abs(number) else decimal
 
 
 def _sparse_rows(matrix: Matrix) -> list[SparseRow]:
     rows = (zip(*map(np.ndarray.tolist, matrix.row(row)), strict=True) for row in range(matrix.n_rows))
-    return [{column: Fraction(repr(value)) for column, value in row if value} for row in rows]
+    return [{column: _rational(value) for column, value in row if value} for row in rows]
 
 
 class _Tableau:
