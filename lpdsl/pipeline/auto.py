@@ -27,7 +27,7 @@ from lpdsl.pipeline import candidates
 from lpdsl.pipeline.candidates import Candidate, first_verdict
 from lpdsl.pipeline.default import SMALL_LP, solve_problem
 from lpdsl.pipeline.parts import solve_parts
-from lpdsl.pipeline.race import race
+from lpdsl.pipeline.race import is_mip, race
 from lpdsl.reformulate.fixed import without_fixed
 from lpdsl.reformulate.parts import parts_of
 from lpdsl.solvers import methods as built_in
@@ -124,12 +124,11 @@ def _contest(problem: Problem, options: Options, plain: Candidate, lineups: list
         options.log(f"a race on {count} cores")
     each = count // (1 + len(lineups))
     legs = [(partial(_leg, problem, lineup), each) for lineup in (lambda: [plain], *lineups)]
-    is_mip = bool(problem.features & {"integers", "logic"})
-    if is_mip and count == cores():
+    if is_mip(problem) and count == cores():
         # HiGHS gains from every core once it reaches its tree. Until then it leaves the others to its rivals.
         legs[0] = legs[0][0], count
     head_start = max(0.0, _HEAD_START - options.elapsed)
-    found = race(problem, options, legs, head_start if is_mip else 0.0)
+    found = race(problem, options, legs, head_start if is_mip(problem) else 0.0)
     if options.log:
         options.log(f"{found.method} gave the answer")
     if learned and found.status == "optimal":

@@ -15,7 +15,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from lpdsl.core.arrays import Floats
+from lpdsl.core.arrays import Floats, largest
 from lpdsl.core.jobs import TICK, Job, Jobs
 from lpdsl.core.machine import be_first_to_go, free_memory
 from lpdsl.core.problem import Problem
@@ -24,7 +24,7 @@ from lpdsl.numerics.best_point import BestPoint
 from lpdsl.numerics.gap import allowed_gap
 from lpdsl.numerics.scaling import is_ill_conditioned
 from lpdsl.numerics.tolerances import NEARLY_FEASIBLE
-from lpdsl.numerics.verify import verify
+from lpdsl.numerics.verify import check_point, verify
 
 #: The points that it finds on its way may have further columns after those of the problem.
 Leg: TypeAlias = Callable[[Options], Solution]
@@ -33,6 +33,8 @@ Leg: TypeAlias = Callable[[Options], Solution]
 _BASE_BYTES, _BYTES_EACH = 100e6, 450
 #: At this priority, a MIP's rival gets about a tenth of a core that the first leg wants too.
 _RIVAL_NICENESS = 10
+#: How much well-conditioned rows may amplify a violation on its way to the objective.
+_AMPLIFIED = 100
 
 
 def race(problem: Problem, options: Options, legs: Sequence[tuple[Leg, int]], head_start: float) -> Solution:
@@ -41,6 +43,10 @@ def race(problem: Problem, options: Options, legs: Sequence[tuple[Leg, int]], he
     The race ends with the first leg, whose errors are raised. Those of the others only put them out of it.
     """
     return _Race(problem, options).run(legs, head_start)
+
+
+def is_mip(problem: Problem) -> bool:
+    return bool(problem.features & {"integers", "logic"})
 
 
 class _Board:
@@ -79,6 +85,8 @@ class _Race(BestPoint):
         self.board = _Board(problem.column_count)
         #: Each leg's bound, as if minimising.
         self.bounds: dict[int, float] = {}
+        #: The leg that found the best point.
+        self.finder = -1
         self.numbers: dict[Job[Solution], int] = {}
         self.unproved: list[Solution] = []
         self.failure: MemoryError | None = None
@@ -96,7 +104,7 @@ class _Race(BestPoint):
                         return result
                 while rivals and not self.options.should_stop():
                     leg, threads = rivals.pop(0)
-                    self._start(jobs, partial(_as_rival, leg, os.getpid(), self._is_mip), threads)
+                    self._start(jobs, partial(_as_rival, leg, os.getpid(), is_mip(self.problem)), threads)
                 seconds = TICK
         if self.failure and self.point is None:
             raise self.failure
@@ -127,7 +135,7 @@ class _Race(BestPoint):
             return None
         if solution.status in VERDICTS:
             self.bounds.pop(number, None)
-            return None if self._refutes(solution) else solution
+            return None if self._refutes(solution, number) else solution
         self.unproved.append(solution)
         if solution.values is not None:
             self._offer(number, solution.values)
@@ -135,28 +143,30 @@ class _Race(BestPoint):
             self.bounds[number] = self.sense * solution.bound
         return None if number or self.options.should_stop() else self._best()
 
-    def _refutes(self, verdict: Solution) -> bool:
-        """Whether the best point shows a verdict to be wrong."""
-        if self.point is None or verdict.bound is None:
-            return self.point is not None and verdict.status == "infeasible"
-        allowed = allowed_gap(self.problem.objective, self.point, NEARLY_FEASIBLE)
+    def _refutes(self, verdict: Solution, leg: int) -> bool:
+        """Whether the best point shows a leg's verdict to be wrong. A leg has judged its own points."""
+        if self.point is None or self.finder == leg:
+            return False
+        if verdict.bound is None:
+            return verdict.status == "infeasible"
+        objective, violation = self.problem.objective, check_point(self.problem, self.point).violation
+        # A search's raw point spends its tolerances on the objective, which shows if the optimum is near 0.
+        spent = _AMPLIFIED * violation * largest(objective.cost)
+        allowed = allowed_gap(objective, self.point, NEARLY_FEASIBLE) + spent
         return self.sense * verdict.bound - self.value > allowed and not self._is_delicate
 
     def _offer(self, finder: int, values: Floats) -> None:
         if self.offer(values[: self.problem.column_count]) and self.point is not None:
+            self.finder = finder
             self.board.post(self.point, finder)
             self.options.found(self.point)
 
     def _report(self, number: int, progress: Progress) -> None:
-        if progress.bound is not None and self._is_mip:
+        if progress.bound is not None and is_mip(self.problem):
             self.bounds[number] = self.sense * progress.bound
         self.note = self.note if number else progress.note
         value = None if self.point is None else self.sense * self.value
         self.options.report(Progress(value, self._bound, self.note))
-
-    @property
-    def _is_mip(self) -> bool:
-        return bool(self.problem.features & {"integers", "logic"})
 
     @property
     def _bound(self) -> float | None:

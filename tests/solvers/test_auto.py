@@ -276,6 +276,26 @@ def test_a_solution_refutes_another_legs_verdict(claim):
     assert raced(errs, finds, time_limit=20).objective == 8
 
 
+@pytest.mark.parametrize("by_a_rival", [False, True])
+def test_a_point_that_spends_its_tolerance_refutes_no_optimum_of_zero(by_a_rival):
+    problem = Problem.from_arrays(
+        [1, 0], [[1, -1]], 14, np.inf, 0, [30, 1], integer=[False, True], offset=-14
+    )
+
+    def finds(options):
+        options.found(np.array([14 - 1e-6, 0]))
+
+    def searches(options):
+        while by_a_rival and options.suggested() is None and not options.should_stop():
+            time.sleep(0.01)
+        finds(options)
+        return Solution("optimal", np.array([14.0, 0]), 0)
+
+    legs = [(searches, 1), *[(lambda options: finds(options) or Solution("unknown"), 1)] * by_a_rival]
+    found = race(problem, Options(time_limit=20), legs, 0.0)
+    assert (found.status, found.objective) == ("optimal", 0)
+
+
 def test_no_rival_starts_that_memory_cannot_hold(monkeypatch):
     monkeypatch.setattr(racing, "free_memory", lambda: 1.5e8)
     assert raced(waits, proves, time_limit=0.3).status == "unknown"
