@@ -33,8 +33,8 @@ def by_structure(problem: Problem) -> Iterator[Candidate]:
     """For a plain problem. Each test is made only once the candidates before it have failed."""
     if network := network_of(problem):
         yield Candidate("network_simplex", partial(solve_network, network), True)
-    if dual.has_network_dual(problem):
-        yield Candidate("dual_lp", partial(dual.by_dual, problem), True)
+    if dual.has_only_pairs(problem) and (flow := dual.Dual(problem)).network:
+        yield Candidate("dual_lp", flow.solve, True)
     elif "integers" in problem.features:
         return
     elif (height := dual.height_of(problem)) >= dual.TALL:

@@ -13,7 +13,7 @@ import numpy as np
 
 from lpdsl.core.arrays import greatest, some
 from lpdsl.core.problem import Problem
-from lpdsl.core.solution import Options, Reduction, Solution
+from lpdsl.core.solution import Options, Solution
 from lpdsl.numerics.duality import dual_bound
 from lpdsl.numerics.finite import check_numbers
 from lpdsl.reformulate.dual import dualized
@@ -34,26 +34,32 @@ def height_of(problem: Problem) -> float:
     return int(np.count_nonzero(problem.matrix.counts > 1)) / max(1, int(columns))
 
 
-def has_network_dual(problem: Problem) -> bool:
+def has_only_pairs(problem: Problem) -> bool:
+    """Whether no row has three variables, slacks aside. Only then can the dual be a network."""
     matrix = problem.matrix
-    # Most problems have a row of three variables, which shows before the dual is made.
-    counts = matrix.row_sums(structural_columns(problem)[matrix.columns].astype(float))
-    return greatest(counts) <= 2 and network_of(_dual_of(problem).problem) is not None
+    return greatest(matrix.row_sums(structural_columns(problem)[matrix.columns].astype(float))) <= 2
+
+
+class Dual:
+    """Integers are relaxed. A network's prices are whole if its costs are; others fail the verifier."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.primal = problem
+        self.reduction = without_fixed(problem).then(dualized).then(singletons_as_bounds)
+        self.network = network_of(self.reduction.problem)
+
+    def solve(self, options: Options) -> Solution:
+        check_numbers(self.primal)
+        dual, restore = self.reduction.problem, self.reduction.restore
+        if self.network:
+            found = restore(solve_network(self.network, options))
+        else:
+            found = restore((sifting if width_of(dual) >= WIDE else simplex)(dual, options))
+        if some(self.primal.integer) and found.values is not None and found.duals is not None:
+            # The verifier takes no duals for a MIP, so what they prove is passed on as the bound.
+            found.bound = dual_bound(self.primal, found.values, found.duals)
+        return found
 
 
 def by_dual(problem: Problem, options: Options) -> Solution:
-    """Integers are relaxed. A network's prices are whole if its costs are; others fail the verifier."""
-    check_numbers(problem)
-    dual, restore = (reduction := _dual_of(problem)).problem, reduction.restore
-    if network := network_of(dual):
-        found = restore(solve_network(network, options))
-    else:
-        found = restore((sifting if width_of(dual) >= WIDE else simplex)(dual, options))
-    if some(problem.integer) and found.values is not None and found.duals is not None:
-        # The verifier takes no duals for a MIP, so what they prove is passed on as the bound.
-        found.bound = dual_bound(problem, found.values, found.duals)
-    return found
-
-
-def _dual_of(problem: Problem) -> Reduction:
-    return without_fixed(problem).then(dualized).then(singletons_as_bounds)
+    return Dual(problem).solve(options)
