@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from lpdsl.core.arrays import Floats
+from lpdsl.core.arrays import Floats, some
 from lpdsl.core.grow import rows_of, with_rows, without_objective
 from lpdsl.core.oracles import Rows
 from lpdsl.core.problem import Problem
@@ -18,7 +18,7 @@ from lpdsl.numerics.duality import tangent_bound
 from lpdsl.numerics.farkas import has_empty_range
 from lpdsl.numerics.feasibility import tolerated_violations, violated_rows
 from lpdsl.numerics.gap import allowed_gap, may_be_superoptimal
-from lpdsl.numerics.tolerances import COMPUTED, FEASIBILITY, ROUNDING, SHARP
+from lpdsl.numerics.tolerances import COMPUTED, DISTANT, FEASIBILITY, ROUNDING, SHARP
 from lpdsl.numerics.verify import check_point
 from lpdsl.reformulate.fixed import without_fixed
 from lpdsl.reformulate.shift import shifted
@@ -90,6 +90,8 @@ class _Solve:
             if not attempt and (verdict := self._without_optimum() or self._exactly(exact.is_tiny)):
                 return verdict
             self.accuracy = COMPUTED
+        if self._hides_its_costs() and (verdict := self._without_optimum()):
+            return verdict
         if self.best.status != "optimal" and (verdict := self._exactly(exact.is_small)):
             return verdict
         # A miss that is worth nothing here may be what lets the point pass a lazy row.
@@ -100,6 +102,14 @@ class _Solve:
             self.best.notes = (why_stopped(self.options) if self.options.should_stop() else INACCURATE,)
         self.best.iterations = self.iterations
         return self.best
+
+    def _hides_its_costs(self) -> bool:
+        """Far along a ray, the squares' terms are so large that the linear costs pass for their rounding."""
+        objective, values = self.problem.objective, self.best.values
+        if self.best.status != "optimal" or values is None or objective.hessian is None:
+            return False
+        costs, sizes = np.abs(objective.cost), np.abs(values)
+        return some((costs > 0) & (sizes > DISTANT) & (abs(objective.hessian) @ sizes > DISTANT * costs))
 
     def _misses_a_row(self) -> bool:
         values = self.best.values
