@@ -224,20 +224,4 @@ def _stage(
         message = f"only the default method can hold the quadratic `{name}` while it optimises another"
         raise ModelError(message, held[0].span)
     holding = _OUTER._replace(solve=partial(built_in.outer_approximation, held=held))
-    found = follow([holding] if held else methods, stage, options)
-    is_mip = "integers" in stage.features and stage.features <= {"integers", "continuous"}
-    if held or stage.start is None or _MIP not in methods or not is_mip or stage.matrix.nnz >= _SMALL_MIP:
-        return found
-    return _rechecked(stage, found, options)
-
-
-def _rechecked(stage: Problem, found: Solution, options: Options) -> Solution:
-    """The row that holds an earlier objective has no room, and HiGHS's presolve may cut off the optimum."""
-    from lpdsl.numerics.gap import allowed_gap
-    from lpdsl.solvers.highs.runner import recheck_options
-
-    if found.status != "optimal" or found.values is None:
-        return found
-    again, goal = follow([_MIP], stage.replace(start=found.values), recheck_options(options)), stage.objective
-    gain = 0.0 if again.values is None else goal.sense * (goal.at(found.values) - goal.at(again.values))
-    return again if gain > allowed_gap(goal, found.values, options.gap) else found
+    return follow([holding] if held else methods, stage, options)

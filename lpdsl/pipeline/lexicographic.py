@@ -140,8 +140,7 @@ class _Lexicographic:
 
     def _solve(self, stage: Problem, held: Sequence[Objective] = ()) -> Solution:
         found = self.generated.solved(lambda problem: self.solve(problem, held), stage)
-        is_exact = stage.objective.hessian is None and not found.violation
-        if is_exact or held or found.status != "optimal" or found.values is None:
+        if stage.objective.hessian is None or held or found.status != "optimal" or found.values is None:
             return found
         return dataclasses.replace(found, values=_sharpened(stage, found.values, self.options))
 
@@ -167,7 +166,7 @@ class _Lexicographic:
 
 
 def _sharpened(problem: Problem, point: Floats, options: Options) -> Floats:
-    """A tiny problem's exact optimum with these integers. A point within tolerance is no place to hold."""
+    """A tiny problem's exact optimum with these integers. Squares are held where this point has them."""
     if not (problem.is_plain and exact.is_tiny(problem)):
         return point
     if (found := exact.solve_exactly(with_integers_fixed(problem, point), options).values) is None:

@@ -21,14 +21,22 @@ def test_every_route_gives_the_exact_answer(family):
     assert [row for row in found if row[3] != "right" and row[2:4] != ("cpsat", "unproved")] == []
 
 
-@pytest.mark.parametrize(("family", "seed"), [("quadratic", 878623086), ("mixed_quadratic", 878627203)])
-def test_a_square_is_held_at_its_exact_optimum(family, seed):
+#: Models that long runs found to be hard, by what makes them so.
+HARD = {
+    "a square is held beside a huge objective": ("quadratic", 878623086),
+    "a square is held beside integers": ("mixed_quadratic", 878627203),
+    "an objective is held at a point that misses a row": ("objectives", 990661151),
+    "presolve finds no solution, though it has a start": ("objectives", 990672295),
+    "a search's point misses a row by its last digit": ("objectives", 1002490),
+    "the rounding of a slope frees a variable": ("piecewise", 990658319),
+    "far along a ray, the costs pass for rounding": ("quadratic", 938127300),
+}
+
+
+@pytest.mark.parametrize("cause", HARD)
+def test_a_hard_model_gets_the_exact_answer(cause):
+    family, seed = HARD[cause]
     assert [row[3] for row in trial([family], ["default"], seed)] == ["right"]
-
-
-@pytest.mark.parametrize("seed", [990661151, 990672295])
-def test_presolve_cuts_off_no_optimum_of_a_later_objective(seed):
-    assert [row[3] for row in trial(["objectives"], ["default"], seed)] == ["right"]
 
 
 def test_an_optimum_that_rests_on_last_digits_is_exact():

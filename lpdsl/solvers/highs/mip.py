@@ -17,6 +17,8 @@ from lpdsl.solvers.highs.runner import LIMITS, Ending, configured, run_stoppably
 
 #: With more entries than this the search gets its own process, since some of its phases ignore a stop.
 _FORKED_ENTRIES = 3_000
+#: A second presolve gets this long, on top of twice the time of the first.
+_PRESOLVE_SECONDS = 0.25
 #: HiGHS's large neighbourhood search (LNS) solves smaller MIPs to find solutions, and takes most of the time
 #: of an easy model.
 _WITHOUT_LNS = {
@@ -39,6 +41,24 @@ def search_without_lns(problem: Problem, options: Options, strict: bool = False)
 
 def highs_search(problem: Problem, options: Options, strict: bool = False) -> Solution:
     """Minimises. `strict` asks for integers that are very close to whole."""
+    started = options.elapsed
+    claim = _searched(problem, options, strict)
+    if (
+        problem.start is None
+        or claim.status != "optimal"
+        or claim.iterations
+        or not problem.objective.cost.any()
+    ):
+        return claim
+    # Where its presolve wrongly finds no solution, HiGHS calls the start optimal. Without one, it owns up.
+    brief = options.within(2 * (options.elapsed - started) + _PRESOLVE_SECONDS)
+    quiet = dataclasses.replace(brief, log=None, report=lambda _: None, suggested=lambda: None)
+    if _searched(problem.replace(start=None), quiet, strict).status == "infeasible":
+        return dataclasses.replace(claim, status="feasible", bound=None)
+    return claim
+
+
+def _searched(problem: Problem, options: Options, strict: bool) -> Solution:
     settings: dict[str, Any] = {"mip_abs_gap": 0, "mip_rel_gap": options.gap}
     if strict:
         settings["mip_feasibility_tolerance"] = STRICT_INTEGRALITY

@@ -31,7 +31,7 @@ from lpdsl.numerics.feasibility import tolerated_violations
 from lpdsl.numerics.finite import check_numbers
 from lpdsl.numerics.gap import allowed_gap
 from lpdsl.numerics.propagation import with_integer_bounds
-from lpdsl.numerics.tolerances import FEASIBILITY, LARGE_VALUE, TINY
+from lpdsl.numerics.tolerances import FEASIBILITY, LARGE_VALUE
 from lpdsl.numerics.verify import check_point
 from lpdsl.reformulate.big_m import has_unsafe_big_m, with_small_big_m
 from lpdsl.reformulate.fixed import with_integers_fixed, without_fixed
@@ -107,6 +107,8 @@ class _Guard(BestPoint):
         self.iterations = 0
         self.started = time.monotonic()
         self.is_unbounded = False
+        #: Whether a point that meets every row may still owe its objective to rounding, or miss a tiny cost.
+        self.is_delicate = not every(problem.integer) and scale.is_ill_conditioned(problem)
         #: Whether the solver must see huge bounds; and whether its last objective was large enough to trust.
         self.keeps_huge_bounds, self.is_sharp = False, True
 
@@ -181,11 +183,11 @@ class _Guard(BestPoint):
     def _polish(self, values: Floats) -> None:
         """Offers the best point with the same integers. A solver spends its tolerances on the objective."""
         problem, options = self.problem, self.checking
-        is_exact = not check_point(problem, values).violation and not _has_tiny_costs(problem)
+        is_exact = not (check_point(problem, values).violation or self.is_delicate)
         if not (is_exact or every(problem.integer)) and every(np.isfinite(values)):
             fixed = with_integers_fixed(problem, values)
             rest = without_fixed(fixed)
-            if _needs_polish(rest.problem, values[fixed.lower != fixed.upper]):
+            if self.is_delicate or _misses_a_row(rest.problem, values[fixed.lower != fixed.upper]):
                 if options.should_stop():
                     # The best so far is worth a moment more.
                     options = Options(0.25, options.gap, options.threads)
@@ -289,17 +291,10 @@ class _Guard(BestPoint):
         return Solution("feasible", self.point, bound, iterations=self.iterations, notes=notes)
 
 
-def _needs_polish(problem: Problem, values: Floats) -> bool:
+def _misses_a_row(problem: Problem, values: Floats) -> bool:
     """Whether a point that a search found for this LP may owe something to the search's tolerances."""
     point, violation, violated = check_point(problem, values)
-    has_violations = violation and len(tolerated_violations(rows_of(problem), point)[0])
-    return bool(violated or has_violations or _has_tiny_costs(problem))
-
-
-def _has_tiny_costs(problem: Problem) -> bool:
-    """HiGHS takes a cost far below the largest for 0, which an LP's proof does not."""
-    costs = np.abs(problem.objective.cost[problem.objective.cost != 0])
-    return bool(costs.min(initial=np.inf) < TINY * greatest(costs))
+    return bool(violated or (violation and len(tolerated_violations(rows_of(problem), point)[0])))
 
 
 def _lift(cost: Floats, size: float) -> float:
