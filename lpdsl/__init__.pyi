@@ -14,6 +14,10 @@ from .cli.solve import EXIT_CODES as EXIT_CODES
 from .compiler import Setting as Setting
 from .compiler import compile_text as compile_text
 from .compiler.model_block import ModelBlock as ModelBlock
+from .core.arrays import Array as Array
+from .core.arrays import Bools as Bools
+from .core.arrays import Floats as Floats
+from .core.arrays import Ints as Ints
 from .core.arrays import distinct as distinct
 from .core.arrays import scattered as scattered
 from .core.block import Answer as Answer

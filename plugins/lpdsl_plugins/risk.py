@@ -6,11 +6,9 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 import lpdsl
-
-Floats = NDArray[np.float64]
+from lpdsl import Floats, Ints
 
 
 def cvar(
@@ -38,7 +36,7 @@ def cvar(
     )
 
 
-def _value_at_risk(shares: Floats, groups: NDArray[np.int64], losses: Floats) -> Floats:
+def _value_at_risk(shares: Floats, groups: Ints, losses: Floats) -> Floats:
     """In each group, the loss at which the shares add up to 1, counting from the worst."""
     order = np.lexsort((-losses, groups))
     starts, sizes = np.flatnonzero(np.diff(groups, prepend=-1)), np.bincount(groups)

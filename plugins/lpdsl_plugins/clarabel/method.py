@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 import lpdsl
-from lpdsl import Options, Problem, Solution
-from lpdsl_plugins.clarabel.run import Floats, run
+from lpdsl import Floats, Options, Problem, Solution
+from lpdsl_plugins.clarabel.run import run
 
 #: Clarabel's own settings refine each step to 13 digits, and keep to one scaling of the exponential and power
 #: cones until their steps are very short. Both cost time.

@@ -9,11 +9,9 @@ from typing import Any, NamedTuple
 
 import clarabel
 import numpy as np
-from numpy.typing import NDArray
 
 import lpdsl
-
-Floats = NDArray[np.float64]
+from lpdsl import Floats
 
 #: Clarabel heeds a stop only between its iterations. It is set up in a moment from this many entries,
 _QUICK_SETUP = 300_000

@@ -2,15 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeAlias
-
 import numpy as np
 
 import lpdsl
-
-Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
-Ints: TypeAlias = np.ndarray[Any, np.dtype[np.signedinteger[Any]]]
-Bools: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
+from lpdsl import Floats
 
 _SCALING_PASSES = 8
 

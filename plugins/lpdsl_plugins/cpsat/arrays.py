@@ -1,15 +1,10 @@
-"""Array types, and sums and maxima by group."""
+"""Maxima by group, and connected components."""
 
 from __future__ import annotations
 
-from typing import Any, TypeAlias
-
 import numpy as np
-from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Ints: TypeAlias = NDArray[np.signedinteger[Any]]
-Bools: TypeAlias = NDArray[np.bool_]
+from lpdsl import Bools, Floats, Ints
 
 
 def any_by(groups: Ints, flags: Bools, count: int) -> Bools:

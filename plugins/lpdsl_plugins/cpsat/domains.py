@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 import lpdsl
-from lpdsl import Matrix, Problem, Rows
-from lpdsl_plugins.cpsat.arrays import Bools, Floats, finite_size, max_by
+from lpdsl import Bools, Floats, Matrix, Problem, Rows
+from lpdsl_plugins.cpsat.arrays import finite_size, max_by
 from lpdsl_plugins.cpsat.unimodular import Parts
 
 #: A bound this loose is left out, so that sums stay within 64 bits. That only relaxes the problem.

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 import lpdsl
-from lpdsl import Lowered, Matrix, Problem, Rows
-from lpdsl_plugins.cpsat.arrays import Bools, Floats, Ints, any_by, finite_size, max_by
+from lpdsl import Bools, Floats, Ints, Lowered, Matrix, Problem, Rows
+from lpdsl_plugins.cpsat.arrays import any_by, finite_size, max_by
 from lpdsl_plugins.cpsat.domains import derived_bounds, vertex_reach
 from lpdsl_plugins.cpsat.steps import is_whole, rounding, whole_factors
 from lpdsl_plugins.cpsat.unimodular import Parts, parts_of

@@ -5,8 +5,7 @@ from __future__ import annotations
 import dataclasses
 
 import lpdsl
-from lpdsl import Lowered, Options, Problem, Progress, Solution
-from lpdsl_plugins.cpsat.arrays import Floats
+from lpdsl import Floats, Lowered, Options, Problem, Progress, Solution
 from lpdsl_plugins.cpsat.integer_model import lowered_for_cpsat
 from lpdsl_plugins.cpsat.parameters import users_parameters
 from lpdsl_plugins.cpsat.search import HEURISTIC, Search

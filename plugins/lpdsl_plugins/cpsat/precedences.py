@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lpdsl import Matrix
-from lpdsl_plugins.cpsat.arrays import Floats, Ints
+from lpdsl import Floats, Ints, Matrix
 from lpdsl_plugins.cpsat.integer_model import IntegerModel
 
 #: A row with more binaries than this is taken for something else.

@@ -12,7 +12,7 @@ import numpy as np
 from ortools.sat.python import cp_model_helper
 
 import lpdsl
-from lpdsl_plugins.cpsat.arrays import Bools, Floats
+from lpdsl import Bools, Floats
 from lpdsl_plugins.cpsat.circuits import Circuit
 from lpdsl_plugins.cpsat.integer_model import IntegerModel
 from lpdsl_plugins.cpsat.no_overlap import Interval, is_all_different

@@ -12,8 +12,8 @@ import numpy as np
 from ortools.sat.python import cp_model_helper
 
 import lpdsl
-from lpdsl import Lowered, Options, Progress, Solution
-from lpdsl_plugins.cpsat.arrays import Floats, any_by
+from lpdsl import Floats, Lowered, Options, Progress, Solution
+from lpdsl_plugins.cpsat.arrays import any_by
 from lpdsl_plugins.cpsat.integer_model import integer_model
 from lpdsl_plugins.cpsat.parameters import chosen_parameters
 from lpdsl_plugins.cpsat.proto import add_objective, add_structure, proto_of, set_hint

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from lpdsl_plugins.cpsat.arrays import Bools, Floats, Ints, any_by
+from lpdsl import Bools, Floats, Ints
+from lpdsl_plugins.cpsat.arrays import any_by
 
 #: Decimals, and with 25,200 also thirds, sevenths, sixteenths and seconds of an hour.
 _FACTORS = (1, 100, 10_000, 25_200, 1_000_000, 2_520_000, 100_000_000)

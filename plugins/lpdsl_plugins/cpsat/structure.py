@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lpdsl_plugins.cpsat.arrays import Bools, any_by
+from lpdsl import Bools
+from lpdsl_plugins.cpsat.arrays import any_by
 from lpdsl_plugins.cpsat.circuits import Circuit, circuits
 from lpdsl_plugins.cpsat.disjunctions import Disjunction, disjunctions
 from lpdsl_plugins.cpsat.integer_model import IntegerModel

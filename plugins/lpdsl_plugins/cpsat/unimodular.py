@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lpdsl import Matrix
-from lpdsl_plugins.cpsat.arrays import Bools, Floats, Ints, any_by, components, max_by
+from lpdsl import Bools, Floats, Ints, Matrix
+from lpdsl_plugins.cpsat.arrays import any_by, components, max_by
 
 _PEELINGS = 8
 

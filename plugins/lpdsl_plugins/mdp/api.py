@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.mdp.arrays import Floats, Ints
+from lpdsl import Floats, Ints
 from lpdsl_plugins.mdp.block import VisitsForm
 from lpdsl_plugins.mdp.builder import check_arguments, criterion_for
 from lpdsl_plugins.mdp.criterion import Criterion

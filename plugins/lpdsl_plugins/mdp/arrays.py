@@ -1,4 +1,4 @@
-"""Array types, and their inner product."""
+"""The type of a transition matrix, and faster forms of three NumPy reductions."""
 
 from __future__ import annotations
 
@@ -6,9 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
-Ints: TypeAlias = np.ndarray[Any, np.dtype[np.signedinteger[Any]]]
-Bools: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
+from lpdsl import Floats
+
 #: A dense array where it is small, which spares importing SciPy, and otherwise a `csr_array`.
 Moves: TypeAlias = Any
 

@@ -12,7 +12,8 @@ from functools import cached_property
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.mdp.arrays import Bools, Floats, Ints, Moves
+from lpdsl import Bools, Floats, Ints
+from lpdsl_plugins.mdp.arrays import Moves
 from lpdsl_plugins.mdp.chains import Chain, LinearSolver
 from lpdsl_plugins.mdp.criterion import BasicSolution, Criterion, PolicyEvaluation
 from lpdsl_plugins.mdp.discounted import ONE, Discounted

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from lpdsl_plugins.mdp.arrays import Floats, Ints, Moves, greatest, least
+from lpdsl import Floats, Ints
+from lpdsl_plugins.mdp.arrays import Moves, greatest, least
 from lpdsl_plugins.mdp.process import Process
 
 #: Picking out rows pays while they are fewer than this share of all.

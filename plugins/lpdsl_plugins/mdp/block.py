@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 import lpdsl
+from lpdsl import Floats, Ints
 from lpdsl_plugins.mdp import policies
-from lpdsl_plugins.mdp.arrays import Floats, Ints, dot
+from lpdsl_plugins.mdp.arrays import dot
 from lpdsl_plugins.mdp.criterion import BasicSolution, Criterion
 
 if TYPE_CHECKING:

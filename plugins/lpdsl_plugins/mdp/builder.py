@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import lpdsl
-from lpdsl_plugins.mdp.arrays import Floats
+from lpdsl import Floats
 from lpdsl_plugins.mdp.criterion import Criterion
 from lpdsl_plugins.mdp.discounted import Discounted
 from lpdsl_plugins.mdp.horizon import Horizon

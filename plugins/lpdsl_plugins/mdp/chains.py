@@ -14,8 +14,9 @@ from typing import Literal
 import numpy as np
 
 import lpdsl
+from lpdsl import Floats
 from lpdsl_plugins.mdp import uncompiled
-from lpdsl_plugins.mdp.arrays import Floats, Moves, greatest, least
+from lpdsl_plugins.mdp.arrays import Moves, greatest, least
 from lpdsl_plugins.mdp.factors import Factors
 
 #: Up to this many states, a dense solve is quickest.

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.mdp.arrays import Floats
+from lpdsl import Floats
 from lpdsl_plugins.mdp.criterion import BasicSolution, Criterion
 
 #: With fewer columns, the whole LP is as quick.

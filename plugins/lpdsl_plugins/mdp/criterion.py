@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.mdp.arrays import Bools, Floats, Ints, Moves, dot
+from lpdsl import Bools, Floats, Ints
+from lpdsl_plugins.mdp.arrays import Moves, dot
 from lpdsl_plugins.mdp.chains import LinearSolver
 from lpdsl_plugins.mdp.process import Process
 

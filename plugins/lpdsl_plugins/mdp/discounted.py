@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 import lpdsl
+from lpdsl import Floats, Ints
 from lpdsl_plugins.mdp import uncompiled
-from lpdsl_plugins.mdp.arrays import Floats, Ints, Moves, dot, greatest
+from lpdsl_plugins.mdp.arrays import Moves, dot, greatest
 from lpdsl_plugins.mdp.backup import Backup
 from lpdsl_plugins.mdp.chains import EXACT, Chain, LinearSolver
 from lpdsl_plugins.mdp.criterion import ROUNDING, BasicSolution, Criterion, PolicyEvaluation

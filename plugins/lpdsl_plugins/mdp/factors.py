@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.mdp.arrays import Floats
+from lpdsl import Floats
 
 
 class Factors:

@@ -14,7 +14,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 import lpdsl
-from lpdsl_plugins.mdp.arrays import Floats, Ints
+from lpdsl import Floats, Ints
 from lpdsl_plugins.mdp.process import Process
 
 #: A label that holds two whole numbers, such as "3,4" or "r3c4", is a row and a column.

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.mdp.arrays import Bools, Floats, Ints, Moves, greatest
+from lpdsl import Bools, Floats, Ints
+from lpdsl_plugins.mdp.arrays import Moves, greatest
 from lpdsl_plugins.mdp.process import DENSE_CELLS, Process, as_moves
 from lpdsl_plugins.mdp.reading import FORBIDDEN, check_rewards, stochastic
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 from scipy.sparse import csgraph, csr_array
 
-from lpdsl_plugins.mdp.arrays import Bools, Floats, Ints, Moves
+from lpdsl import Bools, Floats, Ints
+from lpdsl_plugins.mdp.arrays import Moves
 
 
 def distances(moves: Moves, sources: Bools) -> Floats:

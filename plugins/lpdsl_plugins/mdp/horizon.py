@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.mdp.arrays import Floats, Ints
+from lpdsl import Floats, Ints
 from lpdsl_plugins.mdp.criterion import BasicSolution, Criterion, PolicyEvaluation
 from lpdsl_plugins.mdp.process import Process
 

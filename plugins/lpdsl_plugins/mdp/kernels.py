@@ -12,7 +12,8 @@ import numpy as np
 from numba import njit
 
 import lpdsl
-from lpdsl_plugins.mdp.arrays import Floats, Moves, dot
+from lpdsl import Floats
+from lpdsl_plugins.mdp.arrays import Moves, dot
 
 Rows = tuple[Any, Any, Floats]
 #: A strictly triangular matrix, as its entries next to the diagonal and the others. Each row waits for the

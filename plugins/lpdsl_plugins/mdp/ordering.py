@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.mdp.arrays import Ints
+from lpdsl import Ints
 
 
 def numbered(codes: Ints) -> tuple[Ints, Ints]:

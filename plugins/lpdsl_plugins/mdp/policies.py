@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.mdp.arrays import Floats
+from lpdsl import Floats
 from lpdsl_plugins.mdp.criterion import BasicSolution, Criterion
 
 #: Visits below this share of the start's weight are a solver's noise.

@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.mdp.arrays import Bools, Floats, Ints, Moves
+from lpdsl import Bools, Floats, Ints
+from lpdsl_plugins.mdp.arrays import Moves
 
 #: Up to this many probabilities are held as a dense array.
 DENSE_CELLS = 200_000

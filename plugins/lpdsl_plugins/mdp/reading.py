@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.mdp.arrays import Floats, Ints, greatest, least
+from lpdsl import Floats, Ints
+from lpdsl_plugins.mdp.arrays import greatest, least
 from lpdsl_plugins.mdp.ordering import numbered, ranks
 from lpdsl_plugins.mdp.process import Process, choice_name
 from lpdsl_plugins.mdp.terminals import check_terminals

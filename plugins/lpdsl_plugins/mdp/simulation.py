@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.mdp.arrays import Floats, Ints
+from lpdsl import Floats, Ints
 from lpdsl_plugins.mdp.block import Decisions
 from lpdsl_plugins.mdp.criterion import Criterion
 

@@ -7,7 +7,7 @@ import contextlib
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.mdp.arrays import Bools, Floats, Ints
+from lpdsl import Bools, Floats, Ints
 from lpdsl_plugins.mdp.average import NEARLY_UNDISCOUNTED, LongRun
 from lpdsl_plugins.mdp.criterion import BasicSolution
 from lpdsl_plugins.mdp.discounted import Discounted

@@ -7,7 +7,8 @@ import time
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.mdp.arrays import Floats, Moves
+from lpdsl import Floats
+from lpdsl_plugins.mdp.arrays import Moves
 
 #: Beyond these, it converges too slowly without a preconditioner.
 _MOST_STATES, _MOST_DISCOUNT = 30_000, 0.995

@@ -13,8 +13,8 @@ from collections.abc import Callable
 import numpy as np
 
 import lpdsl
+from lpdsl import Bools, Floats
 from lpdsl_plugins.mdp import policies
-from lpdsl_plugins.mdp.arrays import Bools, Floats
 from lpdsl_plugins.mdp.criterion import BasicSolution, Criterion, PolicyEvaluation
 
 _MOST_ROUNDS = 50

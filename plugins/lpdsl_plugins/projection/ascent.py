@@ -13,9 +13,18 @@ from collections.abc import Sequence
 import numpy as np
 
 import lpdsl
-from lpdsl import Matrix, ModelError, Objective, Options, Problem, Progress, Solution
+from lpdsl import (
+    Floats,
+    Matrix,
+    ModelError,
+    Objective,
+    Options,
+    Problem,
+    Progress,
+    Solution,
+)
 from lpdsl_plugins.projection.learners import AffineSpan, is_feasible, pca
-from lpdsl_plugins.projection.problems import NOISE, Floats, product, relative_gap, rest_of
+from lpdsl_plugins.projection.problems import NOISE, product, relative_gap, rest_of
 from lpdsl_plugins.projection.subspace import Subspace
 from lpdsl_plugins.projection.training import Example, Training
 

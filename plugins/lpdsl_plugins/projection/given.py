@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 import lpdsl
-from lpdsl import ModelError, Problem
+from lpdsl import Floats, ModelError, Problem
 from lpdsl_plugins.projection.learned import Projection
 from lpdsl_plugins.projection.names import Catalog
-from lpdsl_plugins.projection.problems import LARGEST, Floats, require_lp, rest_of
+from lpdsl_plugins.projection.problems import LARGEST, require_lp, rest_of
 
 
 def projection_of(model: Any, matrix: Any, origin: Any, nonnegative: bool, data: Any) -> Projection:

@@ -8,9 +8,9 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
-from lpdsl import ModelError, Options, Problem, Reduction
+from lpdsl import Floats, Ints, ModelError, Options, Problem, Reduction
 from lpdsl_plugins.projection.names import Family, locate, numbered_alike
-from lpdsl_plugins.projection.problems import Floats, Ints, memory_of, require_lp
+from lpdsl_plugins.projection.problems import memory_of, require_lp
 from lpdsl_plugins.projection.restoring import approximately
 from lpdsl_plugins.projection.subspace import Subspace
 from lpdsl_plugins.projection.support import Support

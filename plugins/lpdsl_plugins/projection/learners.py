@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 import lpdsl
-from lpdsl import Matrix, Objective, Options, Problem, Solution
-from lpdsl_plugins.projection.problems import Floats, Ints, rest_of, selected
+from lpdsl import Floats, Ints, Matrix, Objective, Options, Problem, Solution
+from lpdsl_plugins.projection.problems import rest_of, selected
 from lpdsl_plugins.projection.training import Training
 
 #: Optima that vary less than this along a direction, beside their size, do not vary along it.

@@ -12,8 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from lpdsl import Declaration, Index, ModelError, cell_text
-from lpdsl_plugins.projection.problems import Ints
+from lpdsl import Declaration, Index, Ints, ModelError, cell_text
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,17 +5,12 @@ from __future__ import annotations
 import dataclasses
 import zlib
 from collections.abc import Hashable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import lpdsl
-from lpdsl import Matrix, ModelError, Options, Problem, Solution
-
-Floats: TypeAlias = NDArray[np.float64]
-Ints: TypeAlias = NDArray[np.signedinteger[Any]]
-Bools: TypeAlias = NDArray[np.bool_]
+from lpdsl import Floats, Ints, Matrix, ModelError, Options, Problem, Solution
 
 #: A sum this small beside its terms is rounding noise.
 NOISE = 1e-9

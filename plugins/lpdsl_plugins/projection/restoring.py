@@ -10,8 +10,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 import lpdsl
-from lpdsl import Options, Problem, Reduction, Solution
-from lpdsl_plugins.projection.problems import NOISE, Floats, solve_whole
+from lpdsl import Floats, Options, Problem, Reduction, Solution
+from lpdsl_plugins.projection.problems import NOISE, solve_whole
 
 NO_SOLUTION = "The projected LP has no solution, so the model was solved without the projection."
 INACCURATE = "The projected solution is not accurate enough, so the model was solved without the projection."

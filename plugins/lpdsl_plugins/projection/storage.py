@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from lpdsl import Index, ModelError, SavedFields, SavedFormat
+from lpdsl import Floats, Index, ModelError, SavedFields, SavedFormat
 from lpdsl_plugins.projection.learned import LEARNERS, Projection
 from lpdsl_plugins.projection.names import Family, plain
-from lpdsl_plugins.projection.problems import LARGEST, Floats
+from lpdsl_plugins.projection.problems import LARGEST
 
 #: Version 1 has the same fields, but not the learners "gaussian" and "matrix".
 _FORMAT = SavedFormat("lpdsl projection", 2, "a projection", "make one with `lpdsl projection learn`")

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lpdsl import Index, Problem
-from lpdsl_plugins.projection.problems import NOISE, Floats, Ints, product, rest_of, selected
+from lpdsl import Floats, Index, Ints, Problem
+from lpdsl_plugins.projection.problems import NOISE, product, rest_of, selected
 
 #: The share of a row's terms that is left of 0 by forming the directions and multiplying them out.
 _ROUNDING = 1e-11

@@ -6,8 +6,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lpdsl import Columns, Declaration, Matrix, Options, Prices, Problem, Reduction, Solution, distinct
-from lpdsl_plugins.projection.problems import NOISE, Bools, Floats, Ints, rest_of, selected, solve_whole
+from lpdsl import (
+    Bools,
+    Columns,
+    Declaration,
+    Floats,
+    Ints,
+    Matrix,
+    Options,
+    Prices,
+    Problem,
+    Reduction,
+    Solution,
+    distinct,
+)
+from lpdsl_plugins.projection.problems import NOISE, rest_of, selected, solve_whole
 
 _FEWEST_A_ROUND = 100
 #: In a sweep the support grows, up to this many times its learned size plus the number of rows.

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lpdsl import Matrix, ModelError, Options, Problem, Progress, Solution
+from lpdsl import Floats, Ints, Matrix, ModelError, Options, Problem, Progress, Solution
 from lpdsl_plugins.projection.names import Catalog
-from lpdsl_plugins.projection.problems import Floats, Ints, fingerprint, require_lp, rest_of, solve_whole
+from lpdsl_plugins.projection.problems import fingerprint, require_lp, rest_of, solve_whole
 
 #: A value this close to its rest, beside the largest, is a solver's rounding.
 _UNUSED = 1e-13

@@ -12,13 +12,10 @@ import dataclasses
 import time
 
 import numpy as np
-from numpy.typing import NDArray
 
 import lpdsl
-from lpdsl import Lowered, Matrix, Options, Solution
+from lpdsl import Floats, Lowered, Matrix, Options, Solution
 from lpdsl_plugins.scip.search import scip_search
-
-Floats = NDArray[np.float64]
 
 
 def solve_with_indicators(lowered: Lowered, options: Options) -> Solution:

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from pyscipopt.scip import Expr, ExprCons, Term
 
 import lpdsl
+from lpdsl import Floats
 from lpdsl_plugins.scip.nl_text import NlText
 
 #: SCIP takes a number of this size for infinite.
@@ -67,7 +67,7 @@ class Loaded:
         for entries in map(slice, starts, starts[1:]):
             yield Expr(dict(zip(terms[entries], values[entries], strict=True)))
 
-    def solution_of(self, point: NDArray[np.float64], heuristic: Any = None) -> Any:
+    def solution_of(self, point: Floats, heuristic: Any = None) -> Any:
         """A point as SCIP's solution. One with NaN is partial, and SCIP completes it before the search."""
         known = np.flatnonzero(~np.isnan(point))
         is_complete = len(known) == len(point) == self.scip.getNVars(transformed=False)
@@ -76,7 +76,7 @@ class Loaded:
             self.scip.setSolVal(solution, self.variables[column], value)
         return solution
 
-    def best_point(self) -> NDArray[np.float64]:
+    def best_point(self) -> Floats:
         solution = self.scip.getBestSol()
         point = np.zeros(self.problem.column_count)
         point[self._columns] = [solution[variable] for variable in self.variables]
@@ -89,6 +89,6 @@ class Loaded:
         return self.sense * value + self.problem.objective.offset if abs(value) < INFINITY else None
 
 
-def _listed(bounds: NDArray[np.float64]) -> list[float]:
+def _listed(bounds: Floats) -> list[float]:
     listed: list[float] = np.clip(bounds, -INFINITY, INFINITY).tolist()
     return listed

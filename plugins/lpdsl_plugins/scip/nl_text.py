@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 import orjson
-from numpy.typing import NDArray
 
 import lpdsl
+from lpdsl import Array, Bools, Floats
 
 #: Forms that are nested this deeply become variables.
 _DEPTH = 16
@@ -113,7 +113,7 @@ class NlText:
             parts += [f"x{count}\n", *(f"{place} {value!r}\n" for place, value in enumerate(start.tolist()))]
         return "".join(parts)
 
-    def _sums(self, matrix: lpdsl.Matrix, constants: NDArray[np.float64]) -> list[_Text]:
+    def _sums(self, matrix: lpdsl.Matrix, constants: Floats) -> list[_Text]:
         terms, scaled = self._texts[matrix.columns], np.flatnonzero(matrix.values != 1)
         terms[scaled] = "o2\nn" + _lines(matrix.values[scaled]) + terms[scaled]
         has_constant = (constants != 0) | (matrix.counts == 0)
@@ -135,13 +135,13 @@ def _sum_of(count: int) -> str:
     return f"o54\n{count}\n" if count > 2 else ("n0\n", "", "o0\n")[count]
 
 
-def _lines(numbers: NDArray[Any], end: str = "\n") -> NDArray[np.object_]:
+def _lines(numbers: Array, end: str = "\n") -> Array:
     """Each number with all its digits. orjson writes a whole array many times as fast as `repr`."""
     text = orjson.dumps(np.ascontiguousarray(numbers), option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].decode()
     return np.array(f"{text}{end}".replace(",", f"{end},").split(",")[: len(numbers)], object)
 
 
-def _joined(texts: NDArray[np.object_], matrix: lpdsl.Matrix) -> NDArray[np.object_]:
+def _joined(texts: Array, matrix: lpdsl.Matrix) -> Array:
     """The texts of each row's entries, end to end."""
     if (matrix.counts == 1).all():
         return texts
@@ -149,12 +149,12 @@ def _joined(texts: NDArray[np.object_], matrix: lpdsl.Matrix) -> NDArray[np.obje
     return np.array(["".join(listed[start:stop]) for start, stop in pairwise(matrix.indptr.tolist())], object)
 
 
-def _ranges(lower: NDArray[np.float64], upper: NDArray[np.float64]) -> list[str]:
+def _ranges(lower: Floats, upper: Floats) -> list[str]:
     lows, highs = (np.clip(side, -1e20, 1e20) for side in (lower, upper))
     return list(("0 " + _lines(lows, " ") + _lines(highs)).tolist())
 
 
-def _inlined(problem: lpdsl.Problem) -> NDArray[np.bool_]:
+def _inlined(problem: lpdsl.Problem) -> Bools:
     """The forms that are short or used once. The others become variables, so that no text grows too far."""
     forms: tuple[Any, ...] = problem.definitions
     inner = [[terms for argument in form.arguments for terms in argument.terms] for form in forms]

@@ -5,13 +5,10 @@ from __future__ import annotations
 import dataclasses
 
 import numpy as np
-from numpy.typing import NDArray
 
 import lpdsl
-from lpdsl import Options, Problem, Solution
+from lpdsl import Floats, Options, Problem, Solution
 from lpdsl_plugins.scip.search import scip_search
-
-Floats = NDArray[np.float64]
 
 #: SCIP's own, at which its LP solver may succeed where it fails at a tighter one.
 _OWN_TOLERANCE = 1e-6

@@ -13,11 +13,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from pyscipopt import SCIP_EVENTTYPE, SCIP_PARAMSETTING
 
 import lpdsl
-from lpdsl import Options, Problem, Progress, Solution
+from lpdsl import Floats, Options, Problem, Progress, Solution
 from lpdsl_plugins.scip.load import INFINITY, Loaded
 from lpdsl_plugins.scip.parameters import configured
 from lpdsl_plugins.scip.suggestions import take_suggestions
@@ -50,7 +49,7 @@ def scip_search(
         last.bound = progress.bound
         options.report(progress)
 
-    def found(point: NDArray[np.float64]) -> None:
+    def found(point: Floats) -> None:
         last.status, last.values = "feasible", point
         options.found(point)
 

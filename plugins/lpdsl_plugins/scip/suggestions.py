@@ -6,10 +6,10 @@ import time
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from pyscipopt import SCIP_HEURTIMING, SCIP_RESULT, Heur
 
 import lpdsl
+from lpdsl import Floats
 from lpdsl_plugins.scip.load import Loaded
 
 #: Completing suggestions may take this share of the time.
@@ -35,7 +35,7 @@ class _Rival(Heur):  # type: ignore[misc]
         self.due = started + (time.monotonic() - started) / _SHARE
         return {"result": SCIP_RESULT.FOUNDSOL if is_kept else SCIP_RESULT.DIDNOTFIND}
 
-    def _completed(self, point: NDArray[np.float64]) -> NDArray[np.float64] | None:
+    def _completed(self, point: Floats) -> Floats | None:
         """SCIP completes a partial solution only before its search. With the rest fixed, that is quick."""
         problem, options, is_open = self.loaded.problem, self.options, np.isnan(point)
         lower, upper = (np.where(is_open, side, point) for side in (problem.lower, problem.upper))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.svm.arrays import Array, Floats
+from lpdsl import Array, Floats
 from lpdsl_plugins.svm.block import machine_for
 from lpdsl_plugins.svm.classifier import Classifier
 from lpdsl_plugins.svm.matrices import from_arrays

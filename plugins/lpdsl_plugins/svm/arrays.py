@@ -1,4 +1,4 @@
-"""Array types, and the few operations that differ between dense and sparse samples."""
+"""The few operations that differ between dense and sparse samples."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
-Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
+from lpdsl import Floats
+
 #: A row for each sample: `Floats`, or a SciPy `csr_array`. SciPy is imported only for the latter.
 Points: TypeAlias = Any
 

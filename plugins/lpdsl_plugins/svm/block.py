@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import lpdsl
-from lpdsl import Answer, Index, Values
+from lpdsl import Answer, Array, Floats, Index, Values
 from lpdsl_plugins.svm import precomputed
-from lpdsl_plugins.svm.arrays import Array, Floats, Points, centred
+from lpdsl_plugins.svm.arrays import Points, centred
 from lpdsl_plugins.svm.classifier import Classifier, evaluation, headings, winners
 from lpdsl_plugins.svm.formulations import algebra, formulation
 from lpdsl_plugins.svm.kernels import Gram

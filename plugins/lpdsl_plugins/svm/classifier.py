@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import lpdsl
-from lpdsl import Index, ModelError, Table, Values
-from lpdsl_plugins.svm.arrays import Array, Floats, Points, dense, divided, is_sparse
+from lpdsl import Array, Floats, Index, ModelError, Table, Values
+from lpdsl_plugins.svm.arrays import Points, dense, divided, is_sparse
 from lpdsl_plugins.svm.kernels import Gram, Kernel
 from lpdsl_plugins.svm.machines import Multiclass, pair_sums, votes
 from lpdsl_plugins.svm.matrices import as_points

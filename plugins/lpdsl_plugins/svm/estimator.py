@@ -16,8 +16,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 import lpdsl
+from lpdsl import Array, Floats
 from lpdsl_plugins.svm.api import Trained, solve
-from lpdsl_plugins.svm.arrays import Array, Floats, Points
+from lpdsl_plugins.svm.arrays import Points
 
 #: A grid search passes every kernel's parameters to each kernel.
 _IDLE = dict.fromkeys(("linear", "precomputed"), ("gamma", "degree", "coef0")) | {"rbf": ("degree", "coef0")}

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.svm.arrays import Floats, Points, centred, is_sparse
+from lpdsl import Floats
+from lpdsl_plugins.svm.arrays import Points, centred, is_sparse
 from lpdsl_plugins.svm.machines import Machines
 from lpdsl_plugins.svm.samples import Samples
 from lpdsl_plugins.svm.settings import Settings

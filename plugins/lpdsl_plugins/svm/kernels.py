@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lpdsl import ModelError, Options, Stopped
-from lpdsl_plugins.svm.arrays import Array, Floats, Points, dense, is_sparse, squared_lengths
+from lpdsl import Array, Floats, ModelError, Options, Stopped
+from lpdsl_plugins.svm.arrays import Points, dense, is_sparse, squared_lengths
 
 #: Entries of one block, which stays in the processor's cache. A sparse product needs larger ones to pay.
 _BLOCK, _SPARSE_BLOCK = 65_536, 2_000_000

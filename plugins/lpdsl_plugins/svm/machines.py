@@ -13,7 +13,8 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from lpdsl_plugins.svm.arrays import Array, Floats, Points, is_sparse
+from lpdsl import Array, Floats
+from lpdsl_plugins.svm.arrays import Points, is_sparse
 from lpdsl_plugins.svm.kernels import Gram
 
 Multiclass: TypeAlias = Literal["one_vs_rest", "one_vs_one"]

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 import lpdsl
-from lpdsl import Index, ModelError, Values
-from lpdsl_plugins.svm.arrays import Array, Points, is_sparse
+from lpdsl import Array, Index, ModelError, Values
+from lpdsl_plugins.svm.arrays import Points, is_sparse
 from lpdsl_plugins.svm.samples import LARGEST, Source, check_class_count, checked_weights, read_classes
 
 

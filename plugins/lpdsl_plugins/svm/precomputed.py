@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 import lpdsl
-from lpdsl import ModelError
-from lpdsl_plugins.svm.arrays import Floats, dense
+from lpdsl import Floats, ModelError
+from lpdsl_plugins.svm.arrays import dense
 from lpdsl_plugins.svm.samples import Source
 
 INDEFINITE = "the precomputed kernel is not positive semidefinite"

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lpdsl import Index, ModelError, Table
-from lpdsl_plugins.svm.arrays import Array, Floats, Points, dense, divided, is_sparse, moments
+from lpdsl import Array, Floats, Index, ModelError, Table
+from lpdsl_plugins.svm.arrays import Points, dense, divided, is_sparse, moments
 
 _MOST_CLASSES = 1000
 #: Squares of larger values would overflow in sums.

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from lpdsl import ModelError
-from lpdsl_plugins.svm.arrays import Floats, Points, moments, squared_lengths
+from lpdsl import Floats, ModelError
+from lpdsl_plugins.svm.arrays import Points, moments, squared_lengths
 from lpdsl_plugins.svm.kernels import Kernel
 from lpdsl_plugins.svm.machines import Multiclass
 from lpdsl_plugins.svm.samples import Samples

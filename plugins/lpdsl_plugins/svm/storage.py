@@ -7,8 +7,8 @@ from typing import Any, get_args
 
 import numpy as np
 
-from lpdsl import ModelError, SavedFields, SavedFormat
-from lpdsl_plugins.svm.arrays import Array, Points, is_sparse
+from lpdsl import Array, ModelError, SavedFields, SavedFormat
+from lpdsl_plugins.svm.arrays import Points, is_sparse
 from lpdsl_plugins.svm.classifier import Classifier
 from lpdsl_plugins.svm.kernels import Kernel
 from lpdsl_plugins.svm.machines import Multiclass

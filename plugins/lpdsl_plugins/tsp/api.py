@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.tsp.arrays import Array
+from lpdsl import Array
 from lpdsl_plugins.tsp.block import Tour
 from lpdsl_plugins.tsp.instance import LARGEST, Drawing, Instance
 from lpdsl_plugins.tsp.metrics import plane

@@ -11,6 +11,7 @@ import numpy as np
 
 from lpdsl import (
     Answer,
+    Array,
     Block,
     Check,
     Formulation,
@@ -24,7 +25,6 @@ from lpdsl import (
     distinct,
     why_stopped,
 )
-from lpdsl_plugins.tsp.arrays import Array
 from lpdsl_plugins.tsp.fragments import greedy_tour, strip_tour
 from lpdsl_plugins.tsp.instance import Instance
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lpdsl import Options, Stopped
-from lpdsl_plugins.tsp.arrays import Array
+from lpdsl import Array, Options, Stopped
 from lpdsl_plugins.tsp.instance import Instance
 from lpdsl_plugins.tsp.matching import perfect_matching
 from lpdsl_plugins.tsp.shrinking import neighbours

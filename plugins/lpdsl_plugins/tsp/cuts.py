@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lpdsl_plugins.tsp.arrays import Array
+from lpdsl import Array
 
 
 def most_cuts(nodes: int) -> int:

@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lpdsl_plugins.tsp.arrays import Array
+from lpdsl import Array
 from lpdsl_plugins.tsp.cuts import Cuts, most_cuts
 from lpdsl_plugins.tsp.shrinking import SupportGraph, neighbours
 from lpdsl_plugins.tsp.threads import one_thread

@@ -12,8 +12,17 @@ import time
 
 import numpy as np
 
-from lpdsl import LiveSolver, Loop, Options, Prices, Problem, Progress, Solution, Tree
-from lpdsl_plugins.tsp.arrays import Array
+from lpdsl import (
+    Array,
+    LiveSolver,
+    Loop,
+    Options,
+    Prices,
+    Problem,
+    Progress,
+    Solution,
+    Tree,
+)
 from lpdsl_plugins.tsp.polish import compile_search, needs_compiling, polished
 from lpdsl_plugins.tsp.primal_heuristic import PrimalHeuristic
 from lpdsl_plugins.tsp.relaxation import EdgeRelaxation, PricingResult

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.tsp.arrays import Array
+from lpdsl import Array
 from lpdsl_plugins.tsp.instance import Instance
 
 if TYPE_CHECKING:

@@ -7,8 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 import lpdsl
-from lpdsl import Index, Matrix, Problem
-from lpdsl_plugins.tsp.arrays import Array
+from lpdsl import Array, Index, Matrix, Problem
 from lpdsl_plugins.tsp.instance import Instance
 from lpdsl_plugins.tsp.relaxation import EdgeRelaxation
 

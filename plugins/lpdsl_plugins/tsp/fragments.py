@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lpdsl_plugins.tsp.arrays import Array
+from lpdsl import Array
 from lpdsl_plugins.tsp.instance import Instance
 
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lpdsl import Options, Progress, Stopped
-from lpdsl_plugins.tsp.arrays import Array
+from lpdsl import Array, Options, Progress, Stopped
 from lpdsl_plugins.tsp.instance import Instance
 
 #: Subsets that are extended together, few enough to stay in the processor's cache.

@@ -8,8 +8,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from lpdsl import Index, Options, Stopped, stoppable
-from lpdsl_plugins.tsp.arrays import Array
+from lpdsl import Array, Index, Options, Stopped, stoppable
 
 #: Up to this many cities, the distances between coordinates are computed once and kept.
 DENSE_CITIES = 2_500

@@ -11,8 +11,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lpdsl import Options, Stopped
-from lpdsl_plugins.tsp.arrays import Array
+from lpdsl import Array, Options, Stopped
 from lpdsl_plugins.tsp.instance import Instance
 
 _Edge = tuple[int, int]

@@ -7,7 +7,7 @@ from functools import reduce
 
 import numpy as np
 
-from lpdsl_plugins.tsp.arrays import Array
+from lpdsl import Array
 from lpdsl_plugins.tsp.instance import Geometry
 
 #: The mean radius of the Earth, in kilometres.

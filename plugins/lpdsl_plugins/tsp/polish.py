@@ -7,9 +7,8 @@ from functools import cache
 
 import numpy as np
 
-from lpdsl import Compiled, Index, Options, Progress, Stopped
+from lpdsl import Array, Compiled, Index, Options, Progress, Stopped
 from lpdsl_plugins.tsp import moves
-from lpdsl_plugins.tsp.arrays import Array
 from lpdsl_plugins.tsp.instance import Instance
 
 _NEIGHBOURS = 6

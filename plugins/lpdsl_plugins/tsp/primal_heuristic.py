@@ -7,8 +7,7 @@ import dataclasses
 import numpy as np
 
 import lpdsl
-from lpdsl import LiveSolver, Options, Problem
-from lpdsl_plugins.tsp.arrays import Array
+from lpdsl import Array, LiveSolver, Options, Problem
 from lpdsl_plugins.tsp.fragments import Fragments
 from lpdsl_plugins.tsp.instance import Instance
 from lpdsl_plugins.tsp.polish import polished

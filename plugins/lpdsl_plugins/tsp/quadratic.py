@@ -9,8 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 import lpdsl
-from lpdsl import InlinedBlock, Objective, Options, Problem, Solution
-from lpdsl_plugins.tsp.arrays import Array
+from lpdsl import Array, InlinedBlock, Objective, Options, Problem, Solution
 from lpdsl_plugins.tsp.exact import BranchAndCut
 from lpdsl_plugins.tsp.relaxation import EdgeRelaxation
 

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lpdsl import Candidate, Columns, Matrix, Priced, Prices, Rows, distinct
-from lpdsl_plugins.tsp.arrays import Array
+from lpdsl import Array, Candidate, Columns, Matrix, Priced, Prices, Rows, distinct
 from lpdsl_plugins.tsp.cuts import Cuts
 from lpdsl_plugins.tsp.dominoes import domino_parity
 from lpdsl_plugins.tsp.instance import Instance

@@ -9,8 +9,7 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from lpdsl import ModelError, read_text
-from lpdsl_plugins.tsp.arrays import Array
+from lpdsl import Array, ModelError, read_text
 from lpdsl_plugins.tsp.instance import LARGEST
 
 _FIELDS = [

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lpdsl_plugins.tsp.arrays import Array
+from lpdsl import Array
 from lpdsl_plugins.tsp.cuts import most_cuts
 
 #: A cut that is violated by less is not worth a row.

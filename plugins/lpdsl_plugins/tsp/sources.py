@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lpdsl import Index, ModelError, Table, Values
-from lpdsl_plugins.tsp.arrays import Array
+from lpdsl import Array, Index, ModelError, Table, Values
 from lpdsl_plugins.tsp.instance import LARGEST, MAX_MATRIX, Drawing, Instance
 from lpdsl_plugins.tsp.metrics import globe, plane
 

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lpdsl import Index
-from lpdsl_plugins.tsp.arrays import Array
+from lpdsl import Array, Index
 from lpdsl_plugins.tsp.fragments import Fragments
 from lpdsl_plugins.tsp.instance import MAX_MATRIX, Drawing, Geometry, Instance
 from lpdsl_plugins.tsp.metrics import TSPLIB_METRICS, decimal_degrees

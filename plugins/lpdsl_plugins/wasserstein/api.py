@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 
 import lpdsl
+from lpdsl import Floats
 from lpdsl_plugins.wasserstein.builders import barycenter_of, cost_between, transport_of
 from lpdsl_plugins.wasserstein.clouds import Cloud, cloud_of, grid_of
 from lpdsl_plugins.wasserstein.images import image_masses
 from lpdsl_plugins.wasserstein.mixture import param_mixture
 from lpdsl_plugins.wasserstein.pairs import fill_costs
-from lpdsl_plugins.wasserstein.plans import Floats
 
 
 class _Solved:

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 
 import lpdsl
+from lpdsl import Floats, Ints
 from lpdsl_plugins.wasserstein.costs import Cost, WeightedCost
-from lpdsl_plugins.wasserstein.plans import Floats, Ints, Plan
+from lpdsl_plugins.wasserstein.plans import Plan
 from lpdsl_plugins.wasserstein.pricing import cheapest
 
 #: With no more arcs than this, an LP is faster whole than priced.

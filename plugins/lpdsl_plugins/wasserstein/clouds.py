@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 import lpdsl
+from lpdsl import Floats, Ints
 from lpdsl_plugins.wasserstein.costs import MatrixCost, PointCost
-from lpdsl_plugins.wasserstein.plans import Floats, Ints
 
 #: A cost from here up forbids its pair, as `inf` does.
 FORBIDDEN = 1e20

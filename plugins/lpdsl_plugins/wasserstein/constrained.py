@@ -13,11 +13,12 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 import numpy as np
 
 import lpdsl
+from lpdsl import Floats, Ints
 from lpdsl_plugins.wasserstein.arcs import ActiveArcs
 from lpdsl_plugins.wasserstein.costs import WeightedCost
 from lpdsl_plugins.wasserstein.exact import Transport, in_masses, outcome, started
 from lpdsl_plugins.wasserstein.network import SparseTransport
-from lpdsl_plugins.wasserstein.plans import Floats, Ints, Plan, in_units
+from lpdsl_plugins.wasserstein.plans import Plan, in_units
 
 if TYPE_CHECKING:
     from lpdsl_plugins.wasserstein.transport import Wasserstein

@@ -13,11 +13,12 @@ import math
 import numpy as np
 
 import lpdsl
+from lpdsl import Floats, Ints
 from lpdsl_plugins.wasserstein.arcs import ActiveArcs
 from lpdsl_plugins.wasserstein.costs import Cost
 from lpdsl_plugins.wasserstein.exact import Transport
 from lpdsl_plugins.wasserstein.penalties import Penalty
-from lpdsl_plugins.wasserstein.plans import UNITS, Floats, Ints, Plan
+from lpdsl_plugins.wasserstein.plans import UNITS, Plan
 from lpdsl_plugins.wasserstein.pricing import c_transform
 
 #: The gap is quadratic in the error of the masses, so this leaves them right to about six digits.

@@ -9,7 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from lpdsl_plugins.wasserstein.plans import Floats, Ints, Plan
+from lpdsl import Floats, Ints
+from lpdsl_plugins.wasserstein.plans import Plan
 
 #: Entries in a strip, which then stays in the processor's cache.
 _STRIP = 1 << 16

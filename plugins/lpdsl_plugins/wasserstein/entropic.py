@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 import lpdsl
+from lpdsl import Floats, Ints
 from lpdsl_plugins.wasserstein.costs import Cost, MatrixCost, PointCost
 from lpdsl_plugins.wasserstein.exact import Transport, transport
 from lpdsl_plugins.wasserstein.kernel import LONG_PASS, MAX_KERNEL, GibbsKernel
 from lpdsl_plugins.wasserstein.mixture import Mixture
-from lpdsl_plugins.wasserstein.plans import Floats, Ints, Plan, north_west_corner
+from lpdsl_plugins.wasserstein.plans import Plan, north_west_corner
 from lpdsl_plugins.wasserstein.scaling import Scaled, SinkhornSettings, in_stages, scale, shrunk
 
 #: The range of the costs over ε, up to which exp(-cost / ε) stays far from underflow.

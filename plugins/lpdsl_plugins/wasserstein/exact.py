@@ -7,18 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 import lpdsl
+from lpdsl import Floats, Ints
 from lpdsl_plugins.wasserstein.costs import Cost, PointCost
 from lpdsl_plugins.wasserstein.network import SparseTransport
-from lpdsl_plugins.wasserstein.plans import (
-    UNITS,
-    Floats,
-    Ints,
-    Plan,
-    in_order,
-    in_units,
-    north_west_corner,
-    rounding_units,
-)
+from lpdsl_plugins.wasserstein.plans import UNITS, Plan, in_order, in_units, north_west_corner, rounding_units
 from lpdsl_plugins.wasserstein.pricing import c_transform, finite
 
 

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import lpdsl
+from lpdsl import Floats
 from lpdsl_plugins.wasserstein.clouds import Cloud
 from lpdsl_plugins.wasserstein.costs import Cost, PointCost
 from lpdsl_plugins.wasserstein.mixture import Mixture
-from lpdsl_plugins.wasserstein.plans import Floats, Plan
+from lpdsl_plugins.wasserstein.plans import Plan
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

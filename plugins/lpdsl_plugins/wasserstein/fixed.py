@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import lpdsl
+from lpdsl import Floats, Ints
 from lpdsl_plugins.wasserstein import algebra, programs
 from lpdsl_plugins.wasserstein.arcs import FEW_ARCS, ActiveArcs
 from lpdsl_plugins.wasserstein.clouds import Cloud
@@ -22,7 +23,7 @@ from lpdsl_plugins.wasserstein.costs import Cost
 from lpdsl_plugins.wasserstein.entropic import DenseSummary, EntropicBarycenter
 from lpdsl_plugins.wasserstein.kernel import MAX_KERNEL
 from lpdsl_plugins.wasserstein.mixture import Mixture
-from lpdsl_plugins.wasserstein.plans import Floats, Ints, Plan, north_west_corner, totals
+from lpdsl_plugins.wasserstein.plans import Plan, north_west_corner, totals
 from lpdsl_plugins.wasserstein.scaling import SinkhornSettings
 from lpdsl_plugins.wasserstein.steering import Steering, limits_on
 

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import lpdsl
+from lpdsl import Floats, Ints
 from lpdsl_plugins.wasserstein import algebra
 from lpdsl_plugins.wasserstein.clouds import Cloud
 from lpdsl_plugins.wasserstein.mixture import Mixture
-from lpdsl_plugins.wasserstein.plans import Floats, Ints, totals
+from lpdsl_plugins.wasserstein.plans import totals
 from lpdsl_plugins.wasserstein.swaps import Coupling, Swapped, costs_to, swap
 
 if TYPE_CHECKING:

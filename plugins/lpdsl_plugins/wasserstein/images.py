@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import lpdsl
+from lpdsl import Array, Floats
 from lpdsl_plugins.wasserstein.clouds import Cloud
-from lpdsl_plugins.wasserstein.plans import Array, Floats
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 import lpdsl
+from lpdsl import Floats, Ints
 from lpdsl_plugins.wasserstein.costs import slices
-from lpdsl_plugins.wasserstein.plans import Floats, Ints
 
 #: Stands for the logarithm of 0. It is finite, so that differences are never NaN.
 NOTHING = -1e100

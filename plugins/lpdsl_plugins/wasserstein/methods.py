@@ -7,12 +7,13 @@ import math
 import numpy as np
 
 import lpdsl
+from lpdsl import Floats, Ints
 from lpdsl_plugins.wasserstein.costs import PointCost
 from lpdsl_plugins.wasserstein.entropic import EntropicBarycenter, entropic_transport
 from lpdsl_plugins.wasserstein.fixed import Barycenter
 from lpdsl_plugins.wasserstein.free import FreeBarycenter, swapped
 from lpdsl_plugins.wasserstein.planned import NO_PLAN
-from lpdsl_plugins.wasserstein.plans import Floats, Ints, Plan, totals
+from lpdsl_plugins.wasserstein.plans import Plan, totals
 from lpdsl_plugins.wasserstein.pricing import cheapest
 from lpdsl_plugins.wasserstein.scaling import SinkhornSettings
 from lpdsl_plugins.wasserstein.transport import Wasserstein

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 import lpdsl
+from lpdsl import Floats, Ints
 from lpdsl_plugins.wasserstein.clouds import (
     Cloud,
     axes_of,
@@ -19,7 +20,6 @@ from lpdsl_plugins.wasserstein.clouds import (
     weights_of,
 )
 from lpdsl_plugins.wasserstein.images import image_cloud
-from lpdsl_plugins.wasserstein.plans import Floats, Ints
 
 
 class Mixture(NamedTuple):

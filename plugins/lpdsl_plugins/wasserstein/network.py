@@ -8,8 +8,9 @@ from __future__ import annotations
 import numpy as np
 
 import lpdsl
+from lpdsl import Floats, Ints
 from lpdsl_plugins.wasserstein.costs import Cost
-from lpdsl_plugins.wasserstein.plans import Floats, Ints, Plan, north_west_corner, rounding_units
+from lpdsl_plugins.wasserstein.plans import Plan, north_west_corner, rounding_units
 from lpdsl_plugins.wasserstein.pricing import c_transform, cheapest, finite
 
 _COARSEST = 100

@@ -5,9 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 import lpdsl
+from lpdsl import Floats
 from lpdsl_plugins.wasserstein.costs import Cost, MatrixCost
 from lpdsl_plugins.wasserstein.exact import is_on_a_line, transport
-from lpdsl_plugins.wasserstein.plans import UNITS, Floats
+from lpdsl_plugins.wasserstein.plans import UNITS
 
 #: With more pairs of bins, a transport is quicker on a few arcs for each bin, with the others priced.
 _MOST_ARCS = 1 << 20

@@ -10,8 +10,8 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
+from lpdsl import Floats, Ints
 from lpdsl_plugins.wasserstein.kernel import log_of
-from lpdsl_plugins.wasserstein.plans import Floats, Ints
 
 
 class Penalty(ABC):

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 import lpdsl
+from lpdsl import Floats, Ints
 from lpdsl_plugins.wasserstein import programs
 from lpdsl_plugins.wasserstein.clouds import FORBIDDEN, MAX_PAIRS, Cloud
 from lpdsl_plugins.wasserstein.costs import Cost
 from lpdsl_plugins.wasserstein.exact import Transport
-from lpdsl_plugins.wasserstein.plans import Floats, Ints, Plan, totals
+from lpdsl_plugins.wasserstein.plans import Plan, totals
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

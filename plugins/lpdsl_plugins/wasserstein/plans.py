@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
-Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
-Ints: TypeAlias = np.ndarray[Any, np.dtype[np.signedinteger[Any]]]
-Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+from lpdsl import Array, Floats, Ints
 
 #: A mass of 1 in the integer units that exact algorithms count in, so that they see ties as ties.
 UNITS = 1 << 60

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 import lpdsl
+from lpdsl import Floats, Ints
 from lpdsl_plugins.wasserstein.costs import Cost
-from lpdsl_plugins.wasserstein.plans import Floats, Ints
 
 
 def cheapest(

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.wasserstein.plans import Floats, Ints
+from lpdsl import Floats, Ints
 
 
 def incidence(places: Sequence[Ints], values: Floats | float, width: int) -> lpdsl.Matrix:

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 import lpdsl
+from lpdsl import Floats
 from lpdsl_plugins.wasserstein.kernel import GibbsKernel, exp_of, log_of
-from lpdsl_plugins.wasserstein.plans import Floats
 
 #: Iterations between two measurements of the error, and between two leaps.
 _WINDOW, _LEAP = 5, 50

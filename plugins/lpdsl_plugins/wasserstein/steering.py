@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.wasserstein.plans import Floats, Ints, totals
+from lpdsl import Floats, Ints
+from lpdsl_plugins.wasserstein.plans import totals
 
 
 def limits_on(problem: lpdsl.Problem, columns: Ints) -> lpdsl.Rows | None:

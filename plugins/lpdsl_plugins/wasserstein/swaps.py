@@ -14,9 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 import lpdsl
+from lpdsl import Floats, Ints
 from lpdsl_plugins.wasserstein.costs import PointCost
 from lpdsl_plugins.wasserstein.exact import proved, transport_units
-from lpdsl_plugins.wasserstein.plans import UNITS, Floats, Ints, Plan, in_order, in_units, rounding_units
+from lpdsl_plugins.wasserstein.plans import UNITS, Plan, in_order, in_units, rounding_units
 
 #: Sweeping ends when one lowers the cost by less than this share.
 _WORTHWHILE = 1e-4

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 import lpdsl
+from lpdsl import Floats, Ints
 from lpdsl_plugins.wasserstein import algebra, programs
 from lpdsl_plugins.wasserstein.arcs import FEW_ARCS, ActiveArcs
 from lpdsl_plugins.wasserstein.clouds import MAX_PAIRS, Cloud
@@ -21,7 +22,6 @@ from lpdsl_plugins.wasserstein.constrained import ArcPricer, solve_by_plans
 from lpdsl_plugins.wasserstein.costs import Cost, PointCost, with_dummy
 from lpdsl_plugins.wasserstein.exact import is_on_a_line, proved, transport
 from lpdsl_plugins.wasserstein.planned import Misses, Planned
-from lpdsl_plugins.wasserstein.plans import Floats, Ints
 
 
 class _Proof(NamedTuple):

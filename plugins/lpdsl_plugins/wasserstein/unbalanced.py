@@ -11,12 +11,12 @@ from collections.abc import Mapping
 import numpy as np
 
 import lpdsl
+from lpdsl import Ints
 from lpdsl_plugins.wasserstein.clouds import Cloud
 from lpdsl_plugins.wasserstein.convex_flow import lower_bound, unbalanced_transport
 from lpdsl_plugins.wasserstein.costs import Cost
 from lpdsl_plugins.wasserstein.penalties import Penalty
 from lpdsl_plugins.wasserstein.planned import Planned
-from lpdsl_plugins.wasserstein.plans import Ints
 
 _MOST_WRITTEN = 1_000_000
 _MODEL = """

@@ -12,12 +12,13 @@ import math
 import numpy as np
 
 import lpdsl
+from lpdsl import Floats
 from lpdsl_plugins.wasserstein.costs import Cost
 from lpdsl_plugins.wasserstein.entropic import refuse_large, split_off
 from lpdsl_plugins.wasserstein.exact import Transport
 from lpdsl_plugins.wasserstein.kernel import GibbsKernel
 from lpdsl_plugins.wasserstein.penalties import Penalty
-from lpdsl_plugins.wasserstein.plans import Floats, Plan
+from lpdsl_plugins.wasserstein.plans import Plan
 from lpdsl_plugins.wasserstein.scaling import SinkhornSettings, spans
 
 #: The share of the mass that may be misplaced: in the end by default, and before ε is lowered again.

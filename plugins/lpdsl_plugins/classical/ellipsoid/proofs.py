@@ -11,9 +11,8 @@ from bisect import bisect_left
 import numpy as np
 from scipy.optimize import nnls
 
-from lpdsl import Options
+from lpdsl import Bools, Floats, Options
 from lpdsl_plugins.classical.ellipsoid.region import Region, noise_at
-from lpdsl_plugins.classical.programs import Bools, Floats
 
 #: The share of its terms by which a combination may miss its target.
 _EXACT = 1e-13

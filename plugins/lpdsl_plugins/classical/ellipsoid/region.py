@@ -7,7 +7,8 @@ import math
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.classical.programs import Floats, column_units, sizes_of, unit_rows
+from lpdsl import Floats
+from lpdsl_plugins.classical.programs import column_units, sizes_of, unit_rows
 
 #: The work grows with the fourth power of the dimension, and the equalities are factored as a dense matrix.
 MAX_DIMENSION = 300

@@ -9,10 +9,11 @@ from collections.abc import Iterator
 import numpy as np
 
 import lpdsl
+from lpdsl import Floats
 from lpdsl_plugins.classical.ellipsoid import proofs
 from lpdsl_plugins.classical.ellipsoid.region import Region, noise_at
 from lpdsl_plugins.classical.ellipsoid.shape import Ellipsoid
-from lpdsl_plugins.classical.programs import Floats, why_stopped
+from lpdsl_plugins.classical.programs import why_stopped
 
 #: Hadamard's bound on a vertex overflows a float, so the cube starts from the limits and grows on need.
 _CUBES = 7

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from lpdsl_plugins.classical.programs import Floats
+from lpdsl import Floats
 
 #: A thinner slice, as a share of the ellipsoid's width, would lose its digits to cancellation.
 _THINNEST = 1e-3

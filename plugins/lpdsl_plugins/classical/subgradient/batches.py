@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.classical.programs import Floats
+from lpdsl import Floats
 from lpdsl_plugins.classical.subgradient.stages import LONGEST_STEP, StagedDescent, Steps
 
 #: Batches grow to this many times their first size.

@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.classical.programs import Bools, Floats, Ints, unit_rows
+from lpdsl import Bools, Floats, Ints
+from lpdsl_plugins.classical.programs import unit_rows
 from lpdsl_plugins.classical.subgradient.batches import descend
 from lpdsl_plugins.classical.subgradient.penalty import repaired
 from lpdsl_plugins.classical.subgradient.stages import Steps

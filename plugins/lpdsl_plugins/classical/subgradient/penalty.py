@@ -12,7 +12,8 @@ import math
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.classical.programs import Floats, column_units, sizes_of, unit_rows
+from lpdsl import Floats
+from lpdsl_plugins.classical.programs import column_units, sizes_of, unit_rows
 from lpdsl_plugins.classical.subgradient.stages import LONGEST_STEP, StagedDescent, Steps
 from lpdsl_plugins.classical.subgradient.status import with_status
 

@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.classical.programs import Floats, why_stopped
+from lpdsl import Floats
+from lpdsl_plugins.classical.programs import why_stopped
 
 #: A stage has four parts, of this many steps at first. Shorter steps get longer stages.
 _FIRST_PART = 25

@@ -13,8 +13,7 @@ from collections.abc import Sequence
 import numpy as np
 
 import lpdsl
-from lpdsl import Options, Problem, Solution
-from lpdsl_plugins.svm.arrays import Array, Floats
+from lpdsl import Array, Floats, Options, Problem, Solution
 from lpdsl_plugins.svm.sparsity.penalty import search
 from lpdsl_plugins.svm.sparsity.relaxation import Relaxation
 

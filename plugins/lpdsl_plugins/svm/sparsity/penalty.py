@@ -18,8 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 import lpdsl
-from lpdsl import Options, Solution
-from lpdsl_plugins.svm.arrays import Array, Floats
+from lpdsl import Array, Floats, Options, Solution
 from lpdsl_plugins.svm.sparsity.relaxation import Relaxation
 from lpdsl_plugins.svm.sparsity.stationarity import examine
 

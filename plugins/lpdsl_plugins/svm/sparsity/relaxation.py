@@ -10,8 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 import lpdsl
-from lpdsl import Cardinality, Matrix, Options, Problem, Solution
-from lpdsl_plugins.svm.arrays import Array, Floats
+from lpdsl import Array, Cardinality, Floats, Matrix, Options, Problem, Solution
 
 #: Seconds for turning the last step into a solution, once it is time to stop.
 _MOMENT = 0.4

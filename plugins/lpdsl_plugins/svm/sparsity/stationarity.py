@@ -13,8 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import lpdsl
-from lpdsl import Index, Options, Problem, Values
-from lpdsl_plugins.svm.arrays import Array, Floats
+from lpdsl import Array, Floats, Index, Options, Problem, Values
 from lpdsl_plugins.svm.sparsity.relaxation import Relaxation
 
 TOLERANCE = 1e-6

@@ -7,7 +7,8 @@ from contextlib import suppress
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.svm.arrays import Floats, Points, is_sparse
+from lpdsl import Floats
+from lpdsl_plugins.svm.arrays import Points, is_sparse
 from lpdsl_plugins.svm.kernels import Gram, Kernel
 from lpdsl_plugins.svm.machines import Machines
 from lpdsl_plugins.svm.training import small_classes, together

@@ -16,7 +16,8 @@ from typing import Any
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.svm.arrays import Array, Floats, Points, squared_lengths
+from lpdsl import Array, Floats
+from lpdsl_plugins.svm.arrays import Points, squared_lengths
 from lpdsl_plugins.svm.training.hinge import Fit, balanced, best_bias, duality
 from lpdsl_plugins.svm.training.loops import Loop, compile_as
 

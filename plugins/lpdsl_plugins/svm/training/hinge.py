@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lpdsl_plugins.svm.arrays import Array, Floats, Points, is_sparse
+from lpdsl import Array, Floats
+from lpdsl_plugins.svm.arrays import Points, is_sparse
 from lpdsl_plugins.svm.machines import Machines
 
 

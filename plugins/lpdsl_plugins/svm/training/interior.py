@@ -13,7 +13,7 @@ import math
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.svm.arrays import Array, Floats
+from lpdsl import Array, Floats
 from lpdsl_plugins.svm.training.hinge import Fit
 
 _MOST_STEPS = 200

@@ -12,7 +12,8 @@ import math
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.svm.arrays import Array, Floats, Points, dense, divided, is_sparse
+from lpdsl import Array, Floats
+from lpdsl_plugins.svm.arrays import Points, dense, divided, is_sparse
 from lpdsl_plugins.svm.training.hinge import Fit
 from lpdsl_plugins.svm.training.interior import solve_hinge
 

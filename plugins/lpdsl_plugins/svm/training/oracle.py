@@ -7,7 +7,8 @@ from collections.abc import Callable
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.svm.arrays import Array, Floats, Points, moments
+from lpdsl import Array, Floats
+from lpdsl_plugins.svm.arrays import Points, moments
 from lpdsl_plugins.svm.machines import Machines
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.svm.arrays import Floats
+from lpdsl import Floats
 from lpdsl_plugins.svm.training.loops import Loop, compile_as
 
 #: The most variables that the compiled loops can number.

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.svm.arrays import Array, Floats, Points, is_sparse
+from lpdsl import Array, Floats
+from lpdsl_plugins.svm.arrays import Points, is_sparse
 from lpdsl_plugins.svm.kernels import Kernel
 from lpdsl_plugins.svm.machines import Machines
 from lpdsl_plugins.svm.samples import Samples

@@ -10,7 +10,7 @@ from contextlib import suppress
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.svm.arrays import Floats
+from lpdsl import Floats
 from lpdsl_plugins.svm.kernels import Gram
 from lpdsl_plugins.svm.machines import Machines
 from lpdsl_plugins.svm.training.hinge import Fits, best_multiples

@@ -12,7 +12,8 @@ import math
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.svm.arrays import Array, Floats, Points
+from lpdsl import Array, Floats
+from lpdsl_plugins.svm.arrays import Points
 from lpdsl_plugins.svm.kernels import Gram, Kernel
 from lpdsl_plugins.svm.training.hinge import balanced, duality
 from lpdsl_plugins.svm.training.interior import solve_hinge

@@ -9,7 +9,8 @@ from __future__ import annotations
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.svm.arrays import Floats, Points
+from lpdsl import Floats
+from lpdsl_plugins.svm.arrays import Points
 from lpdsl_plugins.svm.kernels import Kernel
 from lpdsl_plugins.svm.machines import Machines
 

@@ -13,7 +13,8 @@ from contextlib import suppress
 import numpy as np
 
 import lpdsl
-from lpdsl_plugins.svm.arrays import Array, Floats, Points, is_sparse
+from lpdsl import Array, Floats
+from lpdsl_plugins.svm.arrays import Points, is_sparse
 from lpdsl_plugins.svm.machines import Machines
 from lpdsl_plugins.svm.training.hinge import Fits, best_multiples
 from lpdsl_plugins.svm.training.pairs import improve_pairs, newton_step

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lpdsl_plugins.tsp.arrays import Array
+from lpdsl import Array
 
 #: The network sees the room as a thermometer of this many parts.
 _LEVELS = 16

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from lpdsl_plugins.tsp.arrays import Array
+from lpdsl import Array
 
 #: Activations of one layer that are held at a time.
 _ACTIVATIONS = 1 << 17

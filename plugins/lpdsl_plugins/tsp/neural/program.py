@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Protocol
 
-from lpdsl_plugins.tsp.arrays import Array
+from lpdsl import Array
 
 
 class Program(Protocol):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lpdsl_plugins.tsp.arrays import Array
+from lpdsl import Array
 from lpdsl_plugins.tsp.instance import Instance
 
 

@@ -11,8 +11,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from lpdsl import Stopped
-from lpdsl_plugins.tsp.arrays import Array
+from lpdsl import Array, Stopped
 from lpdsl_plugins.tsp.neural.network import Network, SigmoidNetwork, ValueNetwork
 from lpdsl_plugins.tsp.neural.program import Program
 from lpdsl_plugins.tsp.threads import one_thread

@@ -1,9 +1,0 @@
-"""Array types."""
-
-from __future__ import annotations
-
-from typing import Any, TypeAlias
-
-import numpy as np
-
-Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
