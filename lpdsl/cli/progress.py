@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import sys
 import threading
-import time
 from typing import Self
 
 from lpdsl.cli import console
@@ -54,7 +53,7 @@ class Watch:
         stopping = options.interrupted.is_set()
         parts = [
             "stopping (Ctrl-C again to quit)" if stopping else self._activity,
-            f"{time.monotonic() - options.started:.0f} s",
+            f"{options.elapsed:.0f} s",
             "" if objective is None else f"best {number(objective, 8)}",
             "" if bound is None else f"bound {number(bound, 8)}",
             "" if gap is None else f"gap {number(100 * gap, 3)}%",

@@ -87,6 +87,11 @@ class Options:
         """Whether a method must now return the best that it has."""
         return self.interrupted.is_set() or self.remaining == 0
 
+    def raise_if_stopped(self) -> None:
+        """For work that has nothing to return until it is done."""
+        if self.should_stop():
+            raise Stopped
+
     @cached_property
     def overtime(self) -> Options:
         """Limits for a last step without which all would be lost. They say stop a little later."""
@@ -190,10 +195,11 @@ class Reduction(NamedTuple):
         )
 
 
-def why_stopped(options: Options) -> str:
+def why_stopped(options: Options, otherwise: str = "Stopped at a limit of the solver.") -> str:
+    """The note for a solve that ended early. `otherwise` is for one that no limit or Ctrl-C stopped."""
     if options.interrupted.is_set():
         return "Interrupted."
-    return "Stopped at the time limit." if options.should_stop() else "Stopped at a limit of the solver."
+    return "Stopped at the time limit." if options.should_stop() else otherwise
 
 
 class Ticker:

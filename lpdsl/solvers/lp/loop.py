@@ -148,7 +148,7 @@ class Loop:
         if self.status != "unknown":
             return live.answer(self.status, None)
         stuck = "The generated rows or columns stopped making progress."
-        notes = (why_stopped(live.options) if live.options.should_stop() else stuck,)
+        notes = (why_stopped(live.options, stuck),)
         point = self._feasible
         return live.answer("unknown" if point is None else "feasible", point, self.bound, notes)
 

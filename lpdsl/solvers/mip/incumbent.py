@@ -117,7 +117,7 @@ class Incumbent:
         if self.meets(bound):
             # Each search has settled any point that it had doubts about.
             return dataclasses.replace(live.answer("optimal", self.point, self.shown(bound)), refined=True)
-        notes = (why_stopped(live.options) if live.options.should_stop() else reason,)
+        notes = (why_stopped(live.options, reason),)
         point = self.point
         return live.answer("unknown" if point is None else "feasible", point, self.shown(bound), notes)
 

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from lpdsl.core.arrays import Floats, Ints, every, scattered
-from lpdsl.core.solution import Options, Stopped
+from lpdsl.core.solution import Options
 from lpdsl.solvers.network import batch_pivots, pivots
 from lpdsl.solvers.network.machine_code import MachineCode
 from lpdsl.solvers.network.simplex import new_arcs, new_tree
@@ -65,8 +65,7 @@ class TransportBatch:
         )
         step = max(1, _ARCS_AT_ONCE // max(count, 1))
         for first in range(0, len(demands), step):
-            if self._options.should_stop():
-                raise Stopped
+            self._options.raise_if_stopped()
             part = demands[first : first + step]
             batch = batch._replace(demands=part.ravel(), demand_count=len(part), optima=optima[first:])
             if _run(

@@ -188,8 +188,7 @@ def _locked(path: Path, options: Options) -> Iterator[int]:
             with suppress(BlockingIOError):
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 break
-            if options.should_stop():
-                raise Stopped
+            options.raise_if_stopped()
             time.sleep(TICK)
         yield lock.fileno()
 

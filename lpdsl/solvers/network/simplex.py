@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from lpdsl.core.arrays import Array, Bools, Floats, Ints, every, greatest, largest, scattered
-from lpdsl.core.solution import Options, Progress, Stopped, Ticker
+from lpdsl.core.solution import Options, Progress, Ticker
 from lpdsl.numerics.tolerances import NOISE
 from lpdsl.solvers.network import pivots
 from lpdsl.solvers.network.machine_code import MachineCode
@@ -221,8 +221,7 @@ class NetworkSimplex:
         return outcome == pivots.OPTIMAL
 
     def _call(self, task: int, greedy: Ints, excess: Array) -> int:
-        if self._options.should_stop():
-            raise Stopped
+        self._options.raise_if_stopped()
         nodes, arcs = self._root, len(self._numbers)
         call = pivots.Call(
             *(task, nodes, self._tree, self._arcs, arcs),

@@ -16,7 +16,7 @@ from scipy import sparse
 from scipy.linalg import blas, lapack
 
 from lpdsl.core.arrays import Floats, Ints, largest
-from lpdsl.core.solution import Options, Stopped
+from lpdsl.core.solution import Options
 from lpdsl.numerics.tolerances import SHARP
 
 #: A NumPy array or a SciPy sparse one.
@@ -68,8 +68,7 @@ class System:
 
     def factor(self, columns: Floats, rows: Floats, damping: float) -> None:
         """`damping` keeps the factors stable; `solve` refines its effect away."""
-        if self.options.should_stop():
-            raise Stopped
+        self.options.raise_if_stopped()
         if isinstance(self._factors, _Sparse) and self._factors.work > max(self._worth, 1e7):
             self._factors = self._densely()
         self._weights = columns, rows

@@ -207,6 +207,6 @@ class _MixedSearch(BestPoint):
         # A search that finished is as sharp as it can be, and the verifier judges it by the model's own gap.
         if self.is_proved() or (self.point is not None and last.status == "optimal"):
             return Solution("optimal", self.point, bound, iterations=self.iterations, refined=True)
-        note = why_stopped(self.options) if self.options.should_stop() else SHORT_OF_GAP
+        note = why_stopped(self.options, SHORT_OF_GAP)
         status: Status = "unknown" if self.point is None else "feasible"
         return Solution(status, self.point, bound, iterations=self.iterations, notes=(note,))

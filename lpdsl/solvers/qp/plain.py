@@ -99,7 +99,7 @@ class _Solve:
             return verdict
         if self.best.status != "optimal":
             self.best.duals = None
-            self.best.notes = (why_stopped(self.options) if self.options.should_stop() else INACCURATE,)
+            self.best.notes = (why_stopped(self.options, INACCURATE),)
         self.best.iterations = self.iterations
         return self.best
 

@@ -33,10 +33,6 @@ def _hint(name: str) -> str:
     return f"leave `{name}` out: the default method solves the model as it is"
 
 
-def why_stopped(options: lpdsl.Options, otherwise: str) -> str:
-    return lpdsl.why_stopped(options) if options.should_stop() else otherwise
-
-
 def column_units(matrix: lpdsl.Matrix, options: lpdsl.Options | None = None) -> Floats:
     """A power of two for each variable. Counted in these units, a row's coefficients are alike in size."""
     used = matrix.values != 0

@@ -94,8 +94,7 @@ class Criterion(ABC):
         """Like `optimise`, but raises `Stopped` at a limit, since the best so far will not do."""
         options = (options or lpdsl.Options()).overtime
         basic = self.optimise(reward, options)
-        if options.should_stop():
-            raise lpdsl.Stopped
+        options.raise_if_stopped()
         return basic._replace(linear_solver=None)
 
     @abstractmethod

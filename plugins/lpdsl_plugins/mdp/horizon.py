@@ -64,8 +64,7 @@ class Horizon(Criterion):
         values = np.zeros((self.layers + 1, process.size))
         reward = self.finite_reward[: process.choices.size]
         for step in reversed(range(self.layers)):
-            if options.should_stop():
-                raise lpdsl.Stopped
+            options.raise_if_stopped()
             worth = reward + self.moves @ (self.discount * values[step + 1])
             values[step] = process.by_state(layers[step] * worth)
         return PolicyEvaluation(values[:-1].ravel(), lambda: self._visits(shares.copy()))

@@ -196,8 +196,7 @@ def bicgstab(
     wanted, goes_on = accuracy * accuracy * overlap, True
     run = max(1, _ENTRIES_AT_ONCE // (len(given) + len(below[3])))
     while goes_on and steps > 0:
-        if options.should_stop():
-            raise lpdsl.Stopped
+        options.raise_if_stopped()
         overlap, left, goes_on = _advance.within(options)(*factors, vectors, overlap, wanted, min(run, steps))
         steps -= run
     solution = np.empty(len(given))

@@ -34,8 +34,7 @@ def correction(
     from scipy.sparse.linalg import bicgstab
 
     global _seconds
-    if options.should_stop():
-        raise lpdsl.Stopped
+    options.raise_if_stopped()
     started, size = time.thread_time(), abs(given).max()
     system = eye_array(len(given), format="csr") - discount * moves
     # SciPy takes a tiny right side for a breakdown. At a real one it divides by 0, and reports a failure.

@@ -98,10 +98,8 @@ class _Tree:
 
     def run(self, seconds: float) -> Solution:
         """Depth first. A node is a point with NaN for each condition that is still open."""
-        (columns, values, rows), options = self.lowered.implications, self.options
+        (columns, values, rows), options = self.lowered.implications, self.options.within(seconds)
         nodes, bound = [np.full(self.lowered.problem.column_count, np.nan)], np.inf
-        limit = min(options.time_limit, time.monotonic() - options.started + seconds)
-        options = dataclasses.replace(options, time_limit=limit)
         while nodes and not self.is_unbounded:
             if options.should_stop():
                 return self.solution(None, (lpdsl.why_stopped(options),))

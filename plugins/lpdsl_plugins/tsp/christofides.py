@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lpdsl import Array, Options, Stopped
+from lpdsl import Array, Options
 from lpdsl_plugins.tsp.instance import Instance
 from lpdsl_plugins.tsp.matching import perfect_matching
 from lpdsl_plugins.tsp.shrinking import neighbours
@@ -15,8 +15,7 @@ def spanning_tree(instance: Instance, options: Options) -> Array:
     outside, edges = np.arange(1, instance.size), []
     reach, via, city = np.full(len(outside), np.inf), np.zeros(len(outside), np.int64), 0
     while len(outside):
-        if options.should_stop():
-            raise Stopped
+        options.raise_if_stopped()
         lengths = instance.between(np.array([city]), outside)
         via[lengths < reach] = city
         place = int(np.minimum(reach, lengths, out=reach).argmin())

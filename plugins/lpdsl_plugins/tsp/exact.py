@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import dataclasses
 import math
-import time
 
 import numpy as np
 
@@ -103,9 +102,8 @@ class BranchAndCut:
             self._offer(tour)
         if large and best.point is not None:
             compile_search(options)
-            half = dataclasses.replace(options, time_limit=options.remaining / 2, started=time.monotonic())
             kicks = instance.size * (10 if instance.size > _MANY_CITIES else 1)
-            self._offer(polished(instance, tour, kicks, half))
+            self._offer(polished(instance, tour, kicks, options.within(options.remaining / 2)))
         elif not large and options.remaining < 5:
             self._offer(polished(instance, tour, 0, Options()))
         if (large or best.point is None) and self.live.solve() == "optimal":

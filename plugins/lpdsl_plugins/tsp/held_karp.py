@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lpdsl import Array, Options, Progress, Stopped
+from lpdsl import Array, Options, Progress
 from lpdsl_plugins.tsp.instance import Instance
 
 #: Subsets that are extended together, few enough to stay in the processor's cache.
@@ -34,8 +34,7 @@ def shortest_tour(instance: Instance, options: Options) -> Array:
         table = np.full((others, len(larger)), np.inf, distances.dtype)
         # Adding a city to the subsets that lack it keeps their order, so no lookup is needed.
         for city, bit in enumerate(bits):
-            if options.should_stop():
-                raise Stopped
+            options.raise_if_stopped()
             table[city, np.flatnonzero(larger & bit != 0)] = extended[city].compress(subsets & bit == 0)
         tables.append(table)
     tour, subset = [0], (1 << others) - 1
@@ -50,8 +49,7 @@ def _extended(table: Array, distances: Array, options: Options) -> Array:
     """For each city and subset, the shortest path through the subset and on to that city."""
     result = np.empty_like(table)
     for first in range(0, table.shape[1], _CHUNK):
-        if options.should_stop():
-            raise Stopped
+        options.raise_if_stopped()
         part = table[:, first : first + _CHUNK]
         best, sums = part[0] + distances[0, :, None], np.empty(part.shape, part.dtype)
         for lengths, onward in zip(part[1:], distances[1:, :, None], strict=True):

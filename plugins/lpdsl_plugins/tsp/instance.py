@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from lpdsl import Array, Index, Options, Stopped, stoppable
+from lpdsl import Array, Index, Options, stoppable
 
 #: Up to this many cities, the distances between coordinates are computed once and kept.
 DENSE_CITIES = 2_500
@@ -147,8 +147,7 @@ class Instance:
         """The result of a few passes over the cities. On very many, it raises `Stopped` at a limit."""
         if self.size <= _MANY_CITIES:
             return work()
-        if options.should_stop():
-            raise Stopped
+        options.raise_if_stopped()
         # Each job would import this anew.
         import scipy.spatial  # noqa: F401
 

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lpdsl import Array, Options, Stopped
+from lpdsl import Array, Options
 from lpdsl_plugins.tsp.instance import Instance
 
 _Edge = tuple[int, int]
@@ -152,8 +152,7 @@ def perfect_matching(instance: Instance, options: Options) -> Array:
     """As pairs. The distances are symmetric and finite, and the number of cities is even."""
     forest = _Forest(instance)
     while forest.mates.min() < 0:
-        if options.should_stop():
-            raise Stopped
+        options.raise_if_stopped()
         forest.step()
     firsts = np.flatnonzero(forest.mates > np.arange(instance.size))
     return np.column_stack([firsts, forest.mates[firsts]])

@@ -178,8 +178,7 @@ def pairwise(
         for i, j in np.ndindex(count, count):
             block = transport_of(clouds[i], clouds[j], p, whole, 1, True, None, "kl")
             result = lpdsl.solve_block(block, constraints, data, method=method, time_limit=options.remaining)
-            if options.should_stop():
-                raise lpdsl.Stopped
+            options.raise_if_stopped()
             if result.has_solution or result.status == "infeasible":
                 found[i, j] = float(result["model.cost"]) if result.has_solution else np.inf
     except lpdsl.Stopped:

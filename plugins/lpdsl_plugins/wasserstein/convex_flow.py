@@ -62,8 +62,7 @@ def unbalanced_transport(
             ) <= upper:
                 upper, best = value, best._replace(plan=plan)
             bound, u, v = lower_bound(cost, a, b, penalty, found[height:], options)
-            if options.should_stop():
-                raise lpdsl.Stopped
+            options.raise_if_stopped()
             if bound >= lower:
                 lower, best = bound, best._replace(u=u, v=v)
             options.report(lpdsl.Progress(upper, lower))

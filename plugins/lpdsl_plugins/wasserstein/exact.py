@@ -77,8 +77,7 @@ def started(
     guess: tuple[Plan, Floats] | None = None,
 ) -> SparseTransport:
     """The network of the points that have mass, with a first plan. At a limit it raises `Stopped`."""
-    if options.should_stop():
-        raise lpdsl.Stopped
+    options.raise_if_stopped()
     if guess is None:
         rows, columns = _ordered(cost, supply, demand)
     else:

@@ -54,17 +54,17 @@ class SparseTransport:
         """
         known, v = guess or (None, self._coarse_prices())
         rows, columns, values = self._candidates(v, _PICKS if guess else _FIRST_PICKS, True)
-        self._heed_limit()
+        self.options.raise_if_stopped()
         u = finite(values.min(axis=1))
         if known is None:  # Rough prices can leave a column without arcs.
             more_rows, more_columns, values = self._candidates(u, _FIRST_PICKS, False)
-            self._heed_limit()
+            self.options.raise_if_stopped()
             v = finite(values.min(axis=1))
             pairs = np.append(rows, more_rows) * len(v) + np.append(columns, more_columns)
             rows, columns = np.divmod(lpdsl.distinct(pairs), len(v))
         costs = self._costs(rows, columns)
         order = np.argsort(costs - u[rows] - v[columns])[: np.isfinite(costs).sum()]
-        self._heed_limit()
+        self.options.raise_if_stopped()
         rows, columns, costs = rows[order], columns[order], costs[order]
         if known is not None:
             rows, columns = np.append(known.rows, rows), np.append(known.columns, columns)
@@ -75,10 +75,6 @@ class SparseTransport:
             rest = north_west_corner(left[: self.sources], -left[self.sources :])
             rows, columns, _ = rest.only(rest.amounts > 0)
             self._simplex.fill(self._add(rows, columns, self._costs(rows, columns)), potentials)
-
-    def _heed_limit(self) -> None:
-        if self.options.should_stop():
-            raise lpdsl.Stopped
 
     def finish(self, rough: bool = False) -> bool:
         """Returns whether it reached the optimum. A `rough` one ends once a pass finds few arcs."""
@@ -143,7 +139,7 @@ class SparseTransport:
         coarse.start()
         coarse.finish(rough=True)
         self._coarse_pivots += coarse.pivots
-        self._heed_limit()
+        self.options.raise_if_stopped()
         prices = coarse.prices()[0]
         return finite(c_transform(self.cost.transposed(), self.columns, rows, prices, self.options))
 

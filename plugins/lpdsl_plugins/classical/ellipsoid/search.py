@@ -13,7 +13,6 @@ from lpdsl import Floats
 from lpdsl_plugins.classical.ellipsoid import proofs
 from lpdsl_plugins.classical.ellipsoid.region import Region, noise_at
 from lpdsl_plugins.classical.ellipsoid.shape import Ellipsoid
-from lpdsl_plugins.classical.programs import why_stopped
 
 #: Hadamard's bound on a vertex overflows a float, so the cube starts from the limits and grows on need.
 _CUBES = 7
@@ -133,7 +132,7 @@ class EllipsoidSearch:
         region = self._region
         limited = self._iterations >= self._limit
         reason = "Stopped at the iteration limit." if limited else "The ellipsoid ran out of precision."
-        notes = (why_stopped(self._options, reason),)
+        notes = (lpdsl.why_stopped(self._options, reason),)
         if self._fallback is not None:
             return lpdsl.Solution("feasible", self._fallback.values, self._fallback.bound, notes=notes)
         if self._best is None:

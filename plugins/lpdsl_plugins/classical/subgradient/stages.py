@@ -13,7 +13,6 @@ import numpy as np
 
 import lpdsl
 from lpdsl import Floats
-from lpdsl_plugins.classical.programs import why_stopped
 
 #: A stage has four parts, of this many steps at first. Shorter steps get longer stages.
 _FIRST_PART = 25
@@ -60,7 +59,7 @@ class StagedDescent:
         reason = (
             "Stopped at the iteration limit." if self.steps >= self._limit else "The objective has settled."
         )
-        return (why_stopped(self._options, reason),)
+        return (lpdsl.why_stopped(self._options, reason),)
 
     def stage(
         self, point: Floats, direction_at: Callable[[Floats], Floats], project: Callable[[Floats], Floats]

@@ -25,7 +25,7 @@ def solve(problem: Problem, options: Options, restarts: int) -> Solution:
     found, notes = path.solution, []
     bound = start.bound if relaxation.rest.objective is inlined.problem.objective else None
     if relaxation.must_finish(options):
-        notes.append(lpdsl.why_stopped(options) if options.should_stop() else "Stopped near the time limit.")
+        notes.append(lpdsl.why_stopped(options, "Stopped near the time limit."))
     if found.status == "unbounded":
         return Solution("unbounded", iterations=relaxation.steps)
     if found.values is None:
