@@ -95,6 +95,7 @@ from .reformulate.dual import dualized as dualized
 from .reformulate.expand import block_columns as block_columns
 from .reformulate.expand import expand as expand
 from .reformulate.lazy import defer_rows as defer_rows
+from .reformulate.singletons import singletons_as_bounds as singletons_as_bounds
 from .reports.as_csv import cell_text as cell_text
 from .reports.interrupts import catching_interrupt as catching_interrupt
 from .reports.layout import printable as printable

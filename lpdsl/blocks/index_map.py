@@ -17,7 +17,6 @@ from lpdsl.core.problem import Declaration
 from lpdsl.core.solution import Solution
 from lpdsl.core.sparse import Matrix
 from lpdsl.core.values import Values
-from lpdsl.numerics.polish import defined_columns
 from lpdsl.plugin.errors import blaming, plugin_error
 
 
@@ -75,7 +74,9 @@ class IndexMap:
     def is_linear(self, name: str) -> bool:
         """Whether an expression can be computed from the columns. A column for logic may only bound it."""
         _, linear, hessian, _ = self.forms[name]
-        return linear is not None and hessian is None and not linear.mentions(defined_columns(self.own)).any()
+        return (
+            linear is not None and hessian is None and not linear.mentions(self.own.defined_columns()).any()
+        )
 
     def separator(self, own: Separator) -> Separator:
         """One of the formulation's separators, in the model's numbering."""

@@ -262,6 +262,29 @@ class Problem:
         """A copy with some fields changed."""
         return dataclasses.replace(self, **changes)
 
+    def tightened(
+        self, columns: Ints | slice, lower: Floats | float = -np.inf, upper: Floats | float = np.inf
+    ) -> Problem:
+        """A copy in which these columns, which may repeat, must also lie within these bounds."""
+        least, most = self.lower.copy(), self.upper.copy()
+        np.maximum.at(least, columns, lower)
+        np.minimum.at(most, columns, upper)
+        return self.replace(lower=least, upper=most)
+
+    def defined_columns(self) -> Bools:
+        """Which columns stand for logic or another form beyond linear."""
+        defined = np.zeros(self.column_count, bool)
+        for definition in self.definitions:
+            defined[definition.columns] = True
+        return defined
+
+    def completed(self, point: Floats) -> Floats:
+        """A copy of the point in which each defined column has the true value of its form."""
+        point = np.array(point, np.float64)
+        for definition in self.definitions:
+            point[definition.columns] = definition.evaluate(point)
+        return point
+
     def variable(self, name: str) -> Declaration:
         return _named(self.variables, name, "variable")
 

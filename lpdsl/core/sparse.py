@@ -118,6 +118,12 @@ class Matrix:
         entries = runs(firsts, counts)
         return Matrix(offsets(counts), self.columns[entries], self.values[entries], self.n_cols)
 
+    def take_columns(self, columns: Ints) -> Matrix:
+        """The matrix of these distinct columns, in this order."""
+        places = np.full(self.n_cols, -1, np.int32)
+        places[columns] = np.arange(len(columns))
+        return self.only(places >= 0).renumbered(places, len(columns))
+
     def only(self, wanted: Bools) -> Matrix:
         """With entries only in the wanted columns, which keep their numbers."""
         entries = self._in_full_rows(wanted)

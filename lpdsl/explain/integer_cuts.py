@@ -33,8 +33,7 @@ def certificate_with_integers(requirements: Requirements, options: Options) -> F
     if windows_of(problem.matrix) is None:
         return None
     continuous = problem.matrix.only(~problem.integer)
-    places = np.cumsum(problem.integer) - 1
-    on_integers = problem.matrix.only(problem.integer).renumbered(places, len(integers))
+    on_integers = problem.matrix.take_columns(integers)
     pure = continuous.counts == 0
     own_rows = on_integers.take(np.flatnonzero(pure)), problem.row_lower[pure], problem.row_upper[pure]
     bounds = problem.lower[integers], problem.upper[integers]

@@ -92,10 +92,8 @@ def _by_decomposition(problem: Problem, movable: Bools, options: Options) -> Fea
 
 def _read_off(problem: Problem, values: Floats, smallest: bool) -> FeasibilityRelaxation:
     """The changes that make this solution of the elastic problem feasible; none if they fail their check."""
-    point = values[: problem.column_count].copy()
-    point[problem.integer] = np.round(point[problem.integer])
-    for definition in problem.definitions:
-        point[definition.columns] = definition.evaluate(point)
+    point = values[: problem.column_count]
+    point = problem.completed(np.where(problem.integer, np.round(point), point))
     changes = _changes(problem, point)
     if check_point(relaxed(problem, changes), point).violated:
         return FeasibilityRelaxation(problem)

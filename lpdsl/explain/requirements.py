@@ -12,7 +12,6 @@ from lpdsl.core.members import declared
 from lpdsl.core.problem import Definition, Problem
 from lpdsl.explain.findings import IISMember, Kind
 from lpdsl.explain.fixes import citing_fixes
-from lpdsl.numerics.polish import defined_columns
 
 _COLUMN_KINDS: tuple[Kind, ...] = ("integer", "lower", "upper")
 
@@ -31,8 +30,7 @@ class Requirements:
         named = np.concatenate([declared(problem.constraints), *[declared(problem.variables)] * 3])
         self.all: Bools = present & named
         self.background: Bools = present & ~named
-        #: The columns that stand for logic or another form beyond linear.
-        self.defined = defined_columns(problem)
+        self.defined = problem.defined_columns()
 
     def parts(self, selection: Bools) -> list[Bools]:
         """Views of a selection: its rows, integers, lower bounds and upper bounds."""
@@ -109,11 +107,9 @@ class Requirements:
                 definitions=forms,
             )
         columns = np.flatnonzero(mentioned)
-        places = np.zeros(problem.column_count, np.int32)
-        places[columns] = np.arange(len(columns))
         return Problem.from_arrays(
             np.zeros(len(columns)),
-            matrix.renumbered(places, len(columns)),
+            matrix.take_columns(columns),
             *row_bounds,
             bounds[0][columns],
             bounds[1][columns],

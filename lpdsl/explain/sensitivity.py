@@ -112,10 +112,7 @@ def _as_solved(problem: Problem, solution: Solution, note: str) -> Sensitivity:
 
 def _report(model: Problem, point: Floats, optimum: RangedOptimum, notes: list[str]) -> Sensitivity:
     height, width = model.matrix.shape
-    point = point[:width].copy()
-    for definition in model.definitions:
-        point[definition.columns] = definition.evaluate(point)
-    point = noise.denoised_point(model, point)
+    point = noise.denoised_point(model, model.completed(point[:width]))
     scales = model.matrix.row_sums(np.abs(model.matrix.values * point[model.matrix.columns]))
     activities = noise.without_noise(model.matrix @ point, scales)
     below, above = activities - model.row_lower, model.row_upper - activities

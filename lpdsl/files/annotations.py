@@ -52,7 +52,5 @@ def _with_rows_as_bounds(problem: Problem) -> Problem:
     rows = np.flatnonzero(named & (matrix.counts == 1))
     rows = rows[matrix.values[matrix.indptr[rows]] > 0]
     columns, coefficients = matrix.columns[matrix.indptr[rows]], matrix.values[matrix.indptr[rows]]
-    lower, upper = problem.lower.copy(), problem.upper.copy()
-    np.maximum.at(lower, columns, problem.row_lower[rows] / coefficients)
-    np.minimum.at(upper, columns, problem.row_upper[rows] / coefficients)
-    return without_rows(problem.replace(lower=lower, upper=upper), rows)
+    lower, upper = problem.row_lower[rows] / coefficients, problem.row_upper[rows] / coefficients
+    return without_rows(problem.tightened(columns, lower, upper), rows)

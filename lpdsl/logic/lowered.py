@@ -90,8 +90,7 @@ class Lowered(NamedTuple):
     def _restore(self, solution: Solution) -> Solution:
         own = truncated(solution, self.model)
         if own.values is not None:
-            for definition in self.model.definitions:
-                own.values[definition.columns] = definition.evaluate(own.values)
+            own.values = self.model.completed(own.values)
         return own
 
 

@@ -17,7 +17,7 @@ from lpdsl.core.solution import Solution
 from lpdsl.numerics.feasibility import unit_of
 from lpdsl.numerics.gap import allowed_gap
 from lpdsl.numerics.jacobian import Jacobian, Triplets, saddle_point
-from lpdsl.numerics.polish import defined_columns, evaluated
+from lpdsl.numerics.polish import evaluated
 from lpdsl.numerics.tolerances import CANCELLATION, COMPUTED, FEASIBILITY, NOISE, SHARP, TINY
 
 #: A problem with more entries keeps the solver's values, since these steps would take as long as the solve.
@@ -74,7 +74,7 @@ def _stationary(
 ) -> tuple[Floats, Floats, Floats] | None:
     """The point, and the duals and reduced costs as if minimising, if the steps converge."""
     width, cost = problem.column_count, problem.objective.sense * problem.objective.cost
-    least = unit_of(point) * ~defined_columns(problem) / 1000 + COMPUTED
+    least = unit_of(point) * ~problem.defined_columns() / 1000 + COMPUTED
     units = np.where(is_free, np.maximum(np.abs(point), least), 0.0)
     weight = largest(cost * units) or 1.0
     own = problem.matrix.take(active.nonzero()[0])

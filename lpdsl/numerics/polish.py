@@ -17,19 +17,10 @@ _MOST_STEPS = 12
 _MOST_STALLS = 3
 
 
-def defined_columns(problem: Problem) -> Bools:
-    defined = np.zeros(problem.column_count, bool)
-    for definition in problem.definitions:
-        defined[definition.columns] = True
-    return defined
-
-
 def evaluated(problem: Problem, point: Floats) -> Floats:
     """Within the bounds, whole where it must be, and with the true value of each form."""
-    point = np.where(problem.integer, np.rint(point), point).clip(problem.lower, problem.upper)
-    for definition in problem.definitions:
-        point[definition.columns] = definition.evaluate(point)
-    return point
+    rounded = np.where(problem.integer, np.rint(point), point)
+    return problem.completed(rounded.clip(problem.lower, problem.upper))
 
 
 def polished(problem: Problem, point: Floats, accuracy: float = NOISE) -> Floats:
@@ -61,7 +52,7 @@ def polished(problem: Problem, point: Floats, accuracy: float = NOISE) -> Floats
 
 
 def _step(problem: Problem, point: Floats, active: Bools, shortfall: Floats) -> Floats:
-    width, defined = problem.column_count, defined_columns(problem)
+    width, defined = problem.column_count, problem.defined_columns()
     is_free = defined | ~problem.integer & (point > problem.lower) & (point < problem.upper)
     # A value moves in proportion to its size, or to its distance from a bound if that is less.
     room = np.minimum(point - problem.lower, problem.upper - point)

@@ -24,7 +24,6 @@ from lpdsl.core.edit import needed_definitions
 from lpdsl.core.errors import ModelError
 from lpdsl.core.problem import Definition, Problem
 from lpdsl.files.outside import columns_of
-from lpdsl.numerics.polish import defined_columns
 from lpdsl.pyomo.origin import HELPERS, ORIGINS
 from lpdsl.reformulate.expand import expand
 
@@ -87,7 +86,7 @@ class LoadedLogic(NamedTuple):
         if edited:
             message = f"`{edited[0].name}` was changed, but lpdsl writes everything in `{HELPERS}` afresh"
             raise ModelError(message, None, "edit the model's own variables and constraints", _AS_THEY_STAND)
-        defined = defined_columns(problem)
+        defined = problem.defined_columns()
         if len(stale := np.intersect1d(helpers[~defined[helpers]], mentioned)):
             name = columns.members[stale[0]].name
             message = f"the model uses `{name}`, which has no meaning outside its logic"

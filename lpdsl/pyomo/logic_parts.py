@@ -14,7 +14,6 @@ from lpdsl.core.grow import padded_square
 from lpdsl.core.linear import Linear
 from lpdsl.core.problem import Objective, Problem
 from lpdsl.core.sparse import Matrix
-from lpdsl.numerics.polish import defined_columns
 
 
 class LogicParts(NamedTuple):
@@ -33,7 +32,7 @@ class LogicParts(NamedTuple):
 def split_logic(written: Problem, lowered: Problem) -> LogicParts:
     """`lowered` has the rows and columns of `written` first, under the same numbers."""
     height, width = written.row_count, lowered.column_count
-    defined = np.pad(defined_columns(written), (0, width - written.column_count))
+    defined = np.pad(written.defined_columns(), (0, width - written.column_count))
     matrix = written.matrix.widened(width)
     plain, logic = matrix.only(~defined), matrix.only(defined)
     rows = np.flatnonzero(logic.counts)

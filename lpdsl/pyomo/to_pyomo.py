@@ -32,7 +32,6 @@ from lpdsl.core.sparse import Matrix
 from lpdsl.files.outside import used_columns
 from lpdsl.logic import Product
 from lpdsl.logic.nonlinear.form import Nonlinear
-from lpdsl.numerics.polish import defined_columns
 from lpdsl.pyomo.flatten import objects
 from lpdsl.pyomo.from_pyomo import from_pyomo
 from lpdsl.pyomo.loaded_logic import BlockBounds, LoadedLogic, digest
@@ -75,7 +74,7 @@ def to_pyomo(problem: Problem, bounded: Problem | None = None) -> Any:
     logic, width = origins_of(model)[model], written.column_count
     derived = np.array([lowered.lower[:width], lowered.upper[:width]])
     declared = np.array([written.lower, written.upper])
-    narrowed = (derived != declared).any(axis=0) & ~defined_columns(written)
+    narrowed = (derived != declared).any(axis=0) & ~written.defined_columns()
     if narrowed.any():
         as_loaded = digest(from_pyomo(model).problem)
         members, sides = variables[:width][narrowed].tolist(), (derived[:, narrowed], declared[:, narrowed])
@@ -88,11 +87,11 @@ def _without_helpers(written: Problem, lowered: Problem) -> Problem | None:
     """The lowered problem if it is only the model's own formulas, which need no rows for their domains."""
     is_helper = np.arange(lowered.column_count) >= written.column_count
     is_form = all(isinstance(form, Nonlinear | Product) for form in written.definitions)
-    if not is_form or (is_helper & ~defined_columns(lowered)).any():
+    if not is_form or (is_helper & ~lowered.defined_columns()).any():
         return None
     height = written.row_count
     # A named expression in a product's own column is left out, as any other beyond linear is.
-    is_stale = np.pad(defined_columns(written), (0, is_helper.sum())) & ~defined_columns(lowered)
+    is_stale = np.pad(written.defined_columns(), (0, is_helper.sum())) & ~lowered.defined_columns()
     return lowered.replace(
         matrix=lowered.matrix.between(0, height),
         row_lower=lowered.row_lower[:height],
@@ -132,7 +131,7 @@ class _Builder:
         self.sets: dict[Factor, Any] = {}
         self.variables = np.full(problem.column_count, None)
         #: The columns that are formulas of others, and those formulas.
-        self.is_formula, self.formulas = defined_columns(problem), np.full(problem.column_count, None)
+        self.is_formula, self.formulas = problem.defined_columns(), np.full(problem.column_count, None)
         self.has_formulas = False
         self.objectives = [o for o in problem.objectives if _is_stated(o)]
         self.expressions = [

@@ -24,7 +24,6 @@ from lpdsl.logic.nonlinear.cones import Cones
 from lpdsl.logic.nonlinear.curvature import Curvature, curvature_of, nonconvex_term
 from lpdsl.logic.nonlinear.quadratic import Quadratic
 from lpdsl.numerics.duality import residual_gain
-from lpdsl.numerics.polish import defined_columns
 from lpdsl.numerics.propagation import implied_bounds
 from lpdsl.numerics.tolerances import COMPUTED, FEASIBILITY, HUGE_BOUND, NEARLY_FEASIBLE
 
@@ -118,7 +117,7 @@ class Conic:
         below, above = (np.concatenate([side, is_used]) for side in curvature_of(problem).binding)
         below, above = below & (lower > -np.inf), above & (upper < np.inf)
         # A limit on a square may well be huge.
-        is_straight = ~np.concatenate([own.mentions(defined_columns(problem)), np.zeros(count, bool)])
+        is_straight = ~np.concatenate([own.mentions(problem.defined_columns()), np.zeros(count, bool)])
         far_below, far_above = (
             below & is_straight & (lower <= -HUGE_BOUND),
             above & is_straight & (upper >= HUGE_BOUND),
@@ -168,7 +167,7 @@ class Conic:
         problem, box = self.problem, curvature_of(self.problem).box
         bounds, own = np.full((2, len(point)), [[-np.inf], [np.inf]]), point[: problem.column_count]
         ends = np.fmax(box.lower, self._lower_limits), np.fmin(box.upper, self._upper_limits)
-        is_near = defined_columns(problem) & (np.abs(ends - own) <= 2 * np.abs(own))
+        is_near = problem.defined_columns() & (np.abs(ends - own) <= 2 * np.abs(own))
         bounds[:, : len(own)] = np.where(is_near, ends, (problem.lower, problem.upper))
         return bounds[0], bounds[1]
 
@@ -217,7 +216,7 @@ def _form_limits(problem: Problem) -> Floats:
     """The lower and upper limits that rows set on a form alone, as `x^2 + y^2 <= 1e6` does, or else NaN."""
     matrix, limits = problem.matrix, np.full((2, problem.column_count), np.nan)
     rows = np.flatnonzero(matrix.counts == 1)
-    rows = rows[defined_columns(problem)[matrix.columns[matrix.indptr[rows]]]]
+    rows = rows[problem.defined_columns()[matrix.columns[matrix.indptr[rows]]]]
     entries = matrix.indptr[rows]
     ends = np.sort([problem.row_lower[rows], problem.row_upper[rows]] / matrix.values[entries], axis=0)
     ends[np.isinf(ends)] = np.nan

@@ -137,10 +137,7 @@ class Expansion:
         model, written = self.model, self.problem.objective
         if written.hessian is None or written.offset == model.objective.offset:
             return bound
-        point = values.copy()
-        for definition in model.definitions:
-            point[definition.columns] = definition.evaluate(point)
-        value = model.objective.at(point)
+        value = model.objective.at(model.completed(values))
         error = ROUNDING * abs(written.offset - model.objective.offset)
         return value if abs(value - bound) <= error else bound
 

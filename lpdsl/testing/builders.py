@@ -168,14 +168,12 @@ def _check_verifier(model: Problem, answer: Answer) -> None:
 
 
 def _fixed(whole: Problem, variables: dict[str, Values]) -> Problem:
-    lower, upper = whole.lower.copy(), whole.upper.copy()
     for declaration in whole.variables:
         values = variables.get(declaration.name.removeprefix(f"{_NAME}."))
         if values is not None and not declaration.hidden:
             given = values.at(values.index.locate(declaration.keys))
-            lower[declaration.slice] = np.maximum(lower[declaration.slice], given - FEASIBILITY)
-            upper[declaration.slice] = np.minimum(upper[declaration.slice], given + FEASIBILITY)
-    return whole.replace(lower=lower, upper=upper)
+            whole = whole.tightened(declaration.slice, given - FEASIBILITY, given + FEASIBILITY)
+    return whole
 
 
 def _check_descent(model: Problem, tolerance: float) -> None:

@@ -94,9 +94,7 @@ def _check_claim(problem: Problem, claim: Solution, tolerance: float) -> None:
     if claim.values is not None:
         if problem.blocks:
             return
-        point = np.array(claim.values, np.float64)
-        for definition in problem.definitions:
-            point[definition.columns] = definition.evaluate(point)
+        point = problem.completed(claim.values)
         claim.values, claim.objective = point, problem.objective.at(point)
     require_agreement(problem, claim, reference(problem), tolerance)
     _check_duals(problem, claim, tolerance)

@@ -28,7 +28,6 @@ from lpdsl.logic.nonlinear.quadratic import Quadratic
 from lpdsl.logic.nonlinear.quotient import Quotient
 from lpdsl.logic.nonlinear.squares_over import SquaresOver
 from lpdsl.logic.rewriting import polarised
-from lpdsl.numerics.polish import defined_columns
 from lpdsl.numerics.propagation import implied_bounds
 from lpdsl.numerics.tolerances import NOISE
 
@@ -63,7 +62,7 @@ def curvature_of(problem: Problem) -> Curvature:
 
 def linear_bounds(problem: Problem) -> BoundBox:
     """The bounds that the linear rows imply. One at 0 is without the margin that is left for rounding."""
-    is_linear = ~Linear.of_matrix(problem.matrix).mentions(defined_columns(problem))
+    is_linear = ~Linear.of_matrix(problem.matrix).mentions(problem.defined_columns())
     rows = np.where(is_linear, [problem.row_lower, problem.row_upper], [[-np.inf], [np.inf]])
     lower, upper = implied_bounds(problem.replace(row_lower=rows[0], row_upper=rows[1]))
     lower, upper = (np.where(np.abs(side) < NOISE, 0, side) for side in (lower, upper))
@@ -75,7 +74,7 @@ def missing_bound(problem: Problem) -> str | None:
     box, is_inner = curvature_of(problem).box, np.zeros(problem.column_count, bool)
     for form in nonlinear_forms(problem):
         is_inner[form.inputs] = True
-    is_open = is_inner & ~defined_columns(problem) & (np.isinf(box.lower) | np.isinf(box.upper))
+    is_open = is_inner & ~problem.defined_columns() & (np.isinf(box.lower) | np.isinf(box.upper))
     if not is_open.any():
         return None
     column = int(is_open.argmax())
@@ -97,7 +96,7 @@ def _analysed(problem: Problem, lower: Floats, upper: Floats) -> Curvature:
     box = BoundBox(lower.copy(), upper.copy(), np.zeros(problem.column_count, bool))
     forms = nonlinear_forms(problem)
     down, up = np.zeros((2, problem.column_count), bool)
-    defined, composer, culprit = defined_columns(problem), _Composer(forms, problem.column_count), None
+    defined, composer, culprit = problem.defined_columns(), _Composer(forms, problem.column_count), None
 
     def add_polarity(linear: Linear, falls: Bools, rises: Bools) -> None:
         for falling, rising in polarised(linear, falls, rises, defined):
@@ -123,7 +122,7 @@ def _analysed(problem: Problem, lower: Floats, upper: Floats) -> Curvature:
 def _is_needed(problem: Problem, box: BoundBox) -> tuple[Bools, Bools]:
     """Which lower and upper row bounds can bind. In `0 <= norm(x) <= 5`, the 0 cannot."""
     needed = np.isfinite(problem.row_lower), np.isfinite(problem.row_upper)
-    rows = np.flatnonzero(Linear.of_matrix(problem.matrix).mentions(defined_columns(problem)))
+    rows = np.flatnonzero(Linear.of_matrix(problem.matrix).mentions(problem.defined_columns()))
     least, most = box.range(Linear.of_matrix(problem.matrix.take(rows)))
     needed[0][rows] &= least < problem.row_lower[rows]
     needed[1][rows] &= most > problem.row_upper[rows]

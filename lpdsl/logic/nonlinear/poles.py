@@ -15,7 +15,6 @@ from lpdsl.logic.nonlinear.exp import Exp
 from lpdsl.logic.nonlinear.form import nonlinear_forms
 from lpdsl.logic.nonlinear.log import Log
 from lpdsl.logic.nonlinear.power import Power
-from lpdsl.numerics.polish import defined_columns
 from lpdsl.numerics.tolerances import COMPUTED, HUGE_BOUND
 
 #: Solvers take a number of this size for infinite.
@@ -50,7 +49,7 @@ def _out_of_reach(problem: Problem, always: bool) -> str | None:
     Unless `always`, only a logarithm or a root that is better larger counts: those make such a value small.
     """
     forms, is_exp = nonlinear_forms(problem), np.zeros(problem.column_count, bool)
-    defined = defined_columns(problem)
+    defined = problem.defined_columns()
     for form in forms:
         is_exp[form.columns] = isinstance(form, Exp)
         if always and isinstance(form, Exp):
@@ -80,7 +79,7 @@ def away_from_poles(problem: Problem) -> Problem:
 
     SCIP's presolve may otherwise fix x at 0, and then rule out every better solution.
     """
-    box, defined = BoundBox(problem.lower, problem.upper, problem.integer), defined_columns(problem)
+    box, defined = BoundBox(problem.lower, problem.upper, problem.integer), problem.defined_columns()
     for form in nonlinear_forms(problem):
         for argument, restricted, is_pole in form.restrictions():
             if not is_pole.any():

@@ -241,9 +241,8 @@ class VisitsForm(Decisions):
 
     def narrow(self, model: lpdsl.Problem, columns: Ints, options: lpdsl.Options) -> lpdsl.Problem | None:
         """Bounds each visit by the total of all visits, which bound propagation cannot find."""
-        visits, upper = columns[: self.choices.size], model.upper.copy()
-        upper[visits] = np.minimum(upper[visits], (1 + _ROOM) * self.criterion.visits_limit(options))
-        return model.replace(upper=upper)
+        most = (1 + _ROOM) * self.criterion.visits_limit(options)
+        return model.tightened(columns[: self.choices.size], upper=most)
 
     def variables_of(self, basic: BasicSolution) -> dict[str, lpdsl.Values]:
         return self._named(basic.point)
@@ -353,12 +352,9 @@ class ValuesForm(Decisions):
         """Bounds each value on one side by the optimal value, as the Bellman rows imply."""
         best, values = self.best(options).values, columns[-self.states.size :]
         bounds = self.shown(best - _ROOM * np.abs(best).max())
-        lower, upper = model.lower.copy(), model.upper.copy()
         if self.process.sense > 0:
-            lower[values] = np.maximum(lower[values], bounds)
-        else:
-            upper[values] = np.minimum(upper[values], bounds)
-        return model.replace(lower=lower, upper=upper)
+            return model.tightened(values, lower=bounds)
+        return model.tightened(values, upper=bounds)
 
     def variables_of(self, basic: BasicSolution) -> dict[str, lpdsl.Values]:
         return self._named(self.shown(basic.prices))

@@ -70,9 +70,7 @@ def made_reachable(
                 break
             entries.append(entry.values)
         elif entry.status == "optimal" and criterion.layers == 1 and not criterion.start[lost].any():
-            upper = problem.upper.copy()
-            upper[columns[lost[process.owner]]] = 0
-            problem, entries = problem.replace(upper=upper), []
+            problem, entries = problem.tightened(columns[lost[process.owner]], upper=0), []
             solution = lpdsl.solve_problem(problem, options)
             note = (
                 f"No policy that meets the side constraints reaches {process.state_name(int(lost.argmax()))}."

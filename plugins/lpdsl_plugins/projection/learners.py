@@ -8,7 +8,7 @@ import numpy as np
 
 import lpdsl
 from lpdsl import Floats, Ints, Matrix, Objective, Options, Problem, Solution
-from lpdsl_plugins.projection.problems import rest_of, selected
+from lpdsl_plugins.projection.problems import rest_of
 from lpdsl_plugins.projection.training import Training
 
 #: Optima that vary less than this along a direction, beside their size, do not vary along it.
@@ -38,7 +38,7 @@ def pca(training: Training, k: int) -> AffineSpan:
     equalities hold the weight of the mean at 1.
     """
     used = np.flatnonzero(training.uses)
-    optima, mean = selected(training.optima, used).to_dense(), training.mean[used]
+    optima, mean = training.optima.take_columns(used).to_dense(), training.mean[used]
     centred = optima - mean
     weights, spreads, _ = np.linalg.svd(centred, full_matrices=False)
     count = min(k - 1, np.count_nonzero(spreads > _FLAT * np.linalg.norm(optima)))
@@ -92,7 +92,7 @@ def _keeping_equalities(training: Training, kept: Ints, origin: Floats, directio
         # An interior point meets the equalities less exactly than the projected LP will ask.
         missing = problem.row_lower[equalities] - matrix @ (rest + origin)
         targets = np.column_stack([missing, np.zeros((len(equalities), directions.shape[1]))])
-        met = _meeting(selected(matrix, kept), targets, np.pad(directions, ((0, 0), (1, 0))))
+        met = _meeting(matrix.take_columns(kept), targets, np.pad(directions, ((0, 0), (1, 0))))
         origin[kept] += met[:, 0]
         directions = np.where(np.abs(met[:, 1:]) > 1e-14, met[:, 1:], 0)
         directions = directions[:, np.abs(directions).max(axis=0, initial=0) > _FLAT]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import lpdsl
-from lpdsl import Floats, Ints, Matrix, ModelError, Options, Problem, Solution
+from lpdsl import Floats, Matrix, ModelError, Options, Problem, Solution
 
 #: A sum this small beside its terms is rounding noise.
 NOISE = 1e-9
@@ -56,13 +56,6 @@ def fingerprint(problem: Problem) -> int:
         halves[1] = zlib.crc32(array.tobytes(), halves[1])
     # It must survive a JSON tool that holds every number as a float.
     return halves[0] << 21 ^ halves[1]
-
-
-def selected(matrix: Matrix, columns: Ints) -> Matrix:
-    """The matrix of these columns, in this order."""
-    slots = np.full(matrix.n_cols, -1, np.int32)
-    slots[columns] = np.arange(len(columns))
-    return matrix.only(slots >= 0).renumbered(slots, len(columns))
 
 
 def product(matrix: Matrix, dense: Floats) -> Floats:

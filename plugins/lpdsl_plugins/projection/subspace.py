@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from lpdsl import Floats, Index, Ints, Problem
-from lpdsl_plugins.projection.problems import NOISE, product, rest_of, selected
+from lpdsl_plugins.projection.problems import NOISE, product, rest_of
 
 #: The share of a row's terms that is left of 0 by forming the directions and multiplying them out.
 _ROUNDING = 1e-11
@@ -34,7 +34,7 @@ class Subspace:
         matrix = whole.matrix.only(sizes > 0)
 
         # The bounds of the variables that move become rows, after the model's own.
-        rows = np.vstack([product(selected(matrix, columns), directions), directions])
+        rows = np.vstack([product(matrix.take_columns(columns), directions), directions])
         terms = np.concatenate([abs(matrix) @ sizes, sizes[columns]])
         taken = np.concatenate([matrix @ start, start[columns]])
         lower = np.concatenate([whole.row_lower, whole.lower[columns]]) - taken

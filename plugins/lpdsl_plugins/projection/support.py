@@ -20,7 +20,7 @@ from lpdsl import (
     Solution,
     distinct,
 )
-from lpdsl_plugins.projection.problems import NOISE, rest_of, selected, solve_whole
+from lpdsl_plugins.projection.problems import NOISE, rest_of, solve_whole
 
 _FEWEST_A_ROUND = 100
 #: In a sweep the support grows, up to this many times its learned size plus the number of rows.
@@ -95,7 +95,7 @@ class Support:
             if len(kept := np.flatnonzero(chosen[part.slice])):
                 start = variables[-1].stop if variables else 0
                 variables.append(part._replace(keys=part.keys.take(kept), start=start))
-        return selected(self.whole.matrix, self._columns), tuple(variables)
+        return self.whole.matrix.take_columns(self._columns), tuple(variables)
 
     def _column_prices(self, duals: Floats) -> Floats:
         """What each column costs at these duals. The last ones are asked about again for the results."""
@@ -124,7 +124,7 @@ class Support:
         favoured = np.flatnonzero(self._may_rise & (reduced < 0) | self._may_fall & (reduced > 0))
         if not len(favoured):
             return None
-        entries, gains = selected(whole.matrix, favoured), np.abs(reduced[favoured])
+        entries, gains = whole.matrix.take_columns(favoured), np.abs(reduced[favoured])
         terms = np.abs(prices.weight * cost[favoured]) + abs(entries).rmatvec(np.abs(duals))
         best = np.flatnonzero(gains > NOISE * terms)
         if not len(best):

@@ -80,9 +80,7 @@ class Loaded:
         solution = self.scip.getBestSol()
         point = np.zeros(self.problem.column_count)
         point[self._columns] = [solution[variable] for variable in self.variables]
-        for form in self.problem.definitions:
-            point[form.columns] = form.evaluate(point)
-        return point
+        return self.problem.completed(point)
 
     def objective_of(self, value: float) -> float | None:
         """One of SCIP's bounds, in the problem's terms."""

@@ -403,8 +403,7 @@ def _held_out(test: lpdsl.Table | Values, source: Source) -> tuple[Index, Points
 
 
 def _has_logic_beyond(model: lpdsl.Problem, columns: Array) -> bool:
-    covered = np.isin(np.arange(model.column_count), columns)
-    for definition in model.definitions:
-        covered[definition.columns] = True
+    covered = model.defined_columns()
+    covered[columns] = True
     arguments = (argument for definition in model.definitions for argument in definition.arguments)
     return not all(covered[argument.matrix(model.column_count).columns].all() for argument in arguments)

@@ -81,11 +81,7 @@ def compact(instance: Instance, directed: bool) -> Problem:
         "most": 1.0 * allowed,
     }
     problem = lpdsl.compile_text(_DIRECTED if directed else _UNDIRECTED, data, name="tsp")
-    if either_way:
-        lower = problem.lower.copy()
-        lower[problem.variable("edge").slice] = least.ravel()
-        problem = problem.replace(lower=lower)
-    return problem
+    return problem.tightened(problem.variable("edge").slice, least.ravel()) if either_way else problem
 
 
 def _first_edges(instance: Instance, tails: Array, heads: Array, directed: bool) -> tuple[Array, Array]:

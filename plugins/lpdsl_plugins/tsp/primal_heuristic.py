@@ -106,7 +106,7 @@ class PrimalHeuristic:
         activity = rows.matrix @ point
         rest = Problem.from_arrays(
             live.cost[others],
-            rows.matrix.transposed().take(others).transposed(),
+            rows.matrix.take_columns(others),
             rows.lower - activity,
             rows.upper - activity,
             live.problem.lower[others],

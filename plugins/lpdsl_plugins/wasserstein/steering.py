@@ -11,12 +11,9 @@ from lpdsl_plugins.wasserstein.plans import totals
 
 def limits_on(problem: lpdsl.Problem, columns: Ints) -> lpdsl.Rows | None:
     """The rows that hold only these columns, numbered by their place; `None` if there are none."""
-    matrix, places = problem.matrix, np.full(problem.column_count, -1)
-    places[columns] = np.arange(len(columns))
-    others = matrix.row_sums((places[matrix.columns] < 0).astype(np.float64))
-    rows = np.flatnonzero((others == 0) & (matrix.counts > 0))
-    limits = matrix.take(rows).renumbered(places, len(columns))
-    return lpdsl.Rows(limits, problem.row_lower[rows], problem.row_upper[rows]) if len(rows) else None
+    own, counts = problem.matrix.take_columns(columns), problem.matrix.counts
+    rows = np.flatnonzero((own.counts == counts) & (counts > 0))
+    return lpdsl.Rows(own.take(rows), problem.row_lower[rows], problem.row_upper[rows]) if len(rows) else None
 
 
 class Steering:

@@ -40,7 +40,8 @@ class Loss:
     """The objective, to be minimised, as a function of the variables that are not slacks."""
 
     def __init__(self, whole: lpdsl.Problem) -> None:
-        self._whole, problem = whole, _with_bounds_from_rows(whole)
+        # A projection can meet a bound such as `w["dose"] >= 0` exactly, where a row would only get a price.
+        self._whole, problem = whole, lpdsl.singletons_as_bounds(whole).problem
         matrix, goal, count = problem.matrix, problem.objective, problem.column_count
         cost, hessian = goal.sense * goal.cost, goal.hessian or lpdsl.Matrix.empty(count, count)
         entries = np.bincount(matrix.columns, minlength=count)
@@ -53,14 +54,14 @@ class Loss:
         is_slack[matrix.take(side).columns] = False
         self._slacks = [_Slacks._make(array[soft] for array in slacks) for slacks in (below, above)]
         self._rest, self._columns = np.where(is_slack, problem.lower, 0), np.flatnonzero(~is_slack)
-        columns, slots, taken = self._columns, np.cumsum(~is_slack) - 1, matrix @ self._rest
+        columns, taken = self._columns, matrix @ self._rest
         self._limits = (problem.row_lower - taken)[soft], (problem.row_upper - taken)[soft]
-        matrix = matrix.only(~is_slack).renumbered(slots, len(columns))
+        matrix = matrix.take_columns(columns)
         rows = matrix.take(soft)
         self._rows: Any = rows.to_dense() if rows.nnz >= _DENSE * np.prod(rows.shape) else rows.to_scipy()
         constraints = lpdsl.Rows(matrix.take(side), problem.row_lower[side], problem.row_upper[side])
         self._side, self._weight = unit_rows(constraints, np.ones(len(columns)))[0], 0.0
-        hessian = hessian.take(columns).renumbered(slots, len(columns))
+        hessian = hessian.take(columns).take_columns(columns)
         self._hessian, self._cost = hessian.with_values(goal.sense * hessian.values), cost[columns]
         self._constant = goal.sense * goal.offset + float(cost @ self._rest)
         self._bounds = problem.lower[columns], problem.upper[columns]
@@ -131,20 +132,3 @@ def _cheapest(matrix: lpdsl.Matrix, is_slack: Bools, cost: Floats, side: int) ->
     for array, values in zip(slacks, (matrix.columns[entries], matrix.values[entries], prices), strict=True):
         array[matrix.rows[entries[order]]] = values[order]
     return slacks
-
-
-def _with_bounds_from_rows(problem: lpdsl.Problem) -> lpdsl.Problem:
-    """Turns each row of one variable, such as `w["dose"] >= 0`, into bounds, which a projection can meet."""
-    matrix = problem.matrix
-    rows = np.flatnonzero(matrix.counts == 1)
-    rows = rows[matrix.values[matrix.indptr[rows]] != 0]
-    if not len(rows):
-        return problem
-    columns, coefficients = matrix.columns[matrix.indptr[rows]], matrix.values[matrix.indptr[rows]]
-    ends = np.array([problem.row_lower[rows], problem.row_upper[rows]]) / coefficients
-    lower, upper = problem.lower.copy(), problem.upper.copy()
-    np.maximum.at(lower, columns, np.where(coefficients > 0, ends[0], ends[1]))
-    np.minimum.at(upper, columns, np.where(coefficients > 0, ends[1], ends[0]))
-    others = np.delete(np.arange(matrix.n_rows), rows)
-    limits = {"row_lower": problem.row_lower[others], "row_upper": problem.row_upper[others]}
-    return problem.replace(matrix=matrix.take(others), lower=lower, upper=upper, constraints=(), **limits)

@@ -24,17 +24,16 @@ def bounded(model: Problem, groups: Sequence[Array], options: Options) -> Proble
     if found is None:
         return None
     relaxation, known = found
-    lower, upper, narrowed = model.lower.copy(), model.upper.copy(), False
+    narrowed = model
     for columns in groups:
         ends = None if known.values is None else _ranges(relaxation, known, columns, options)
         if ends is None and (known.status == "infeasible" or options.should_stop()):
             # Without a solution any bounds are valid, and after a stop nothing is proved from them.
             ends = np.array([[-1.0], [1.0]]) + (0 if known.values is None else known.values[columns])
         if ends is not None:
-            room, narrowed = 1e-6 * np.abs(ends).max(axis=0), True
-            lower[columns] = np.maximum(lower[columns], ends[0] - room)
-            upper[columns] = np.minimum(upper[columns], ends[1] + room)
-    return model.replace(lower=lower, upper=upper, start=known.values) if narrowed else None
+            room = 1e-6 * np.abs(ends).max(axis=0)
+            narrowed = narrowed.tightened(columns, ends[0] - room, ends[1] + room)
+    return None if narrowed is model else narrowed.replace(start=known.values)
 
 
 def _start(relaxation: Relaxation, options: Options) -> Solution | None:
@@ -69,10 +68,8 @@ def _by_trials(model: Problem, columns: Array, options: Options) -> tuple[Relaxa
         return relaxation, start
     centre, rough = start.values[columns], dataclasses.replace(options, gap=0.2)
     for reach in max(float(np.abs(centre).max()), 1) * np.array([2, 100, 10_000]):
-        lower, upper = model.lower.copy(), model.upper.copy()
-        lower[columns] = np.maximum(lower[columns], centre - reach)
-        upper[columns] = np.minimum(upper[columns], centre + reach)
-        known = _start(Relaxation([], model.replace(lower=lower, upper=upper, later_objectives=())), rough)
+        boxed = model.tightened(columns, centre - reach, centre + reach)
+        known = _start(Relaxation([], boxed.replace(later_objectives=())), rough)
         if known is None:
             return None
         if known.values is not None:

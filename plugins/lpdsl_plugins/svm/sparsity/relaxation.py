@@ -33,9 +33,7 @@ class Relaxation:
         )
         self.sense = rest.objective.sense
         self.steps, self._seconds = 0, 0.0
-        self.defined = np.zeros(rest.column_count, bool)
-        for definition in rest.definitions:
-            self.defined[definition.columns] = True
+        self.defined = rest.defined_columns()
         matrix = self.relations.matrix
         #: The relations that are bounds of one variable.
         self.lone = (matrix.counts == 1) & (matrix.row_sums(1.0 * self.defined[matrix.columns]) == 0)
@@ -70,11 +68,8 @@ class Relaxation:
         single, rows = rows[self.lone[rows]], rows[~self.lone[rows]]
         columns, weights = matrix.columns[matrix.indptr[single]], matrix.values[matrix.indptr[single]]
         ends = np.sort([lower[single] / weights, upper[single] / weights], axis=0) + 0.0
-        least, most = rest.lower.copy(), rest.upper.copy()
-        np.maximum.at(least, columns, ends[0])
-        np.minimum.at(most, columns, ends[1])
         held = lpdsl.Rows(matrix.take(rows), lower[rows], upper[rows])
-        return lpdsl.with_rows(rest.replace(lower=least, upper=most), held)
+        return lpdsl.with_rows(rest.tightened(columns, *ends), held)
 
     def solve(self, problem: Problem, options: Options) -> Solution:
         self.steps += 1
