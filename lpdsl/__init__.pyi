@@ -18,12 +18,14 @@ from .core.arrays import Array as Array
 from .core.arrays import Bools as Bools
 from .core.arrays import Floats as Floats
 from .core.arrays import Ints as Ints
+from .core.arrays import connected_components as connected_components
 from .core.arrays import distinct as distinct
 from .core.arrays import scattered as scattered
 from .core.block import Answer as Answer
 from .core.block import Block as Block
 from .core.block import Check as Check
 from .core.block import Descent as Descent
+from .core.block import Drawing as Drawing
 from .core.block import Formulation as Formulation
 from .core.block import InlinedBlock as InlinedBlock
 from .core.block import Priced as Priced
@@ -32,6 +34,7 @@ from .core.collector import collector_paused as collector_paused
 from .core.errors import ModelError as ModelError
 from .core.errors import ModelWarning as ModelWarning
 from .core.errors import NonlinearError as NonlinearError
+from .core.errors import did_you_mean as did_you_mean
 from .core.grow import with_columns as with_columns
 from .core.grow import with_rows as with_rows
 from .core.grow import without_objective as without_objective
@@ -80,6 +83,7 @@ from .logic.nonlinear.poles import near_pole as near_pole
 from .logic.piecewise import Piecewise as Piecewise
 from .logic.product import Product as Product
 from .logic.relaxation import without_logic as without_logic
+from .numerics.duality import lagrangian_bound as lagrangian_bound
 from .numerics.newton import sharpened as sharpened
 from .numerics.polish import polished as polished
 from .numerics.propagation import implied_bounds as implied_bounds

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from lpdsl.blocks.formulation import forms_of, formulated, origin_of
 from lpdsl.blocks.mentions import mentioned_in, objective_weight, stands_alone
 from lpdsl.core.arrays import Floats
-from lpdsl.core.block import Answer, Check, Placement
+from lpdsl.core.block import Answer, Check, Drawing, Placement
 from lpdsl.core.errors import ModelError
 from lpdsl.core.index import Index
 from lpdsl.core.members import by_name, gathered, joined, scattered
@@ -24,9 +24,6 @@ from lpdsl.numerics.duality import tangent_bound
 from lpdsl.numerics.tolerances import COMPUTED, FEASIBILITY, NOISE
 from lpdsl.numerics.verify import check_point
 from lpdsl.plugin.errors import blaming, plugin_error
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 class CheckedAnswer(dict[str, Values]):
@@ -219,9 +216,9 @@ def outputs(model: Problem, solution: Solution) -> dict[str, Values]:
     return found
 
 
-def figures(model: Problem, solution: Solution) -> dict[str, Callable[[Figure], None]]:
+def figures(model: Problem, solution: Solution) -> dict[str, Drawing]:
     """For each block that has a figure, by its name, a function that draws it on a Matplotlib figure."""
-    found: dict[str, Callable[[Figure], None]] = {}
+    found: dict[str, Drawing] = {}
     for placement, answer in _answers(model, solution):
         with blaming(origin_of(placement), placement.span):
             draw = placement.block.figure(answer)
@@ -230,6 +227,6 @@ def figures(model: Problem, solution: Solution) -> dict[str, Callable[[Figure], 
     return found
 
 
-def _draw(placement: Placement, draw: Callable[[Figure], None], figure: Figure) -> None:
+def _draw(placement: Placement, draw: Drawing, figure: Any) -> None:
     with blaming(origin_of(placement), placement.span):
         draw(figure)

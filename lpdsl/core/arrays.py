@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -64,6 +64,11 @@ def padded(values: Floats, size: int) -> Floats:
     return result
 
 
+def batches(count: int, size: int) -> Iterator[slice]:
+    """Slices of at most `size` that cover `count` items."""
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
 def blockwise(function: Callable[..., Ints], *arrays: Ints) -> Ints:
     """An elementwise function of several steps, in blocks whose intermediate arrays stay in the cache."""
     size, block = len(arrays[0]), 1 << 13
@@ -91,6 +96,18 @@ def scattered(count: int) -> Ints:
     while math.gcd(step, count) > 1:
         step += 1
     return np.arange(count) * step % max(count, 1)
+
+
+def connected_components(tails: Ints, heads: Ints, count: int) -> Ints:
+    """The lowest node of each node's component. SciPy has this, but takes longer to import than to run."""
+    roots = np.arange(count, dtype=tails.dtype)
+    while len(apart := np.flatnonzero(tails != heads)):
+        low, high = np.minimum(tails, heads).take(apart), np.maximum(tails, heads).take(apart)
+        np.minimum.at(roots, high, low)
+        while some((above := roots.take(roots)) != roots):
+            roots = above
+        tails, heads = roots.take(low), roots.take(high)
+    return roots
 
 
 def stable_order(keys: Ints) -> Ints:

@@ -24,6 +24,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+#: Draws on an empty Matplotlib figure.
+Drawing: TypeAlias = Callable[["Figure"], None]
+
+
 class Answer(NamedTuple):
     """A solution of one block, by the block's own names and keys and not by the model's columns."""
 
@@ -207,7 +211,7 @@ class Block(ABC):
         """Further results to report, computed from a checked answer."""
         return {}
 
-    def figure(self, answer: Answer) -> Callable[[Figure], None] | None:
+    def figure(self, answer: Answer) -> Drawing | None:
         """A function that draws a checked answer on an empty Matplotlib figure."""
         return None
 

@@ -166,9 +166,13 @@ class Index:
         labels = tuple(self.words.label(int(codes[0])) for codes in self.codes(np.array([position])))
         return labels[0] if self.width == 1 else labels
 
+    def key_text(self, position: int) -> str:
+        """One key as a model would write it, such as `"Seattle", 3`."""
+        return show_key(self.key(position))
+
     def member(self, name: str, position: int) -> str:
         """One member as a model would write it, such as `ship["Seattle", "Chicago"]`."""
-        return f"{name}[{show_key(self.key(position))}]" if self.width else name
+        return f"{name}[{self.key_text(position)}]" if self.width else name
 
     def __len__(self) -> int:
         return self.size

@@ -266,9 +266,9 @@ class Problem:
         self, columns: Ints | slice, lower: Floats | float = -np.inf, upper: Floats | float = np.inf
     ) -> Problem:
         """A copy in which these columns, which may repeat, must also lie within these bounds."""
-        least, most = self.lower.copy(), self.upper.copy()
-        np.maximum.at(least, columns, lower)
-        np.minimum.at(most, columns, upper)
+        least, most, numbers = self.lower.copy(), self.upper.copy(), np.r_[columns]
+        np.maximum.at(least, numbers, lower)
+        np.minimum.at(most, numbers, upper)
         return self.replace(lower=least, upper=most)
 
     def defined_columns(self) -> Bools:

@@ -66,9 +66,17 @@ class Matrix:
             rows.sum_duplicates()
             rows.eliminate_zeros()
             return cls(rows.indptr, rows.indices, rows.data, rows.shape[1])
-        dense = np.atleast_2d(np.asarray(matrix, np.float64))
-        kept = dense != 0
-        return cls(offsets(kept.sum(axis=1)), np.nonzero(kept)[1], dense[kept], dense.shape[1])
+        dense = np.atleast_2d(np.asarray(matrix))
+        dense = dense if dense.dtype.kind in "biuf" else dense.astype(np.float64)
+        places = np.flatnonzero(dense != 0)
+        return cls.from_places(places, dense.take(places), *dense.shape)
+
+    @classmethod
+    def from_places(cls, places: Ints, values: Floats, n_rows: int, n_cols: int) -> Matrix:
+        """From entries at ascending places in the flattened matrix."""
+        return cls(
+            places.searchsorted(np.arange(n_rows + 1) * n_cols), places % max(n_cols, 1), values, n_cols
+        )
 
     @classmethod
     def stack(cls, matrices: Sequence[Matrix], n_cols: int) -> Matrix:

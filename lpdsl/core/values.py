@@ -39,6 +39,11 @@ class Values(Mapping[Key, Any]):
         stored = np.append(self.positions, -1)[slots] == positions
         return np.where(stored, np.append(self.array, 0)[slots], 0)
 
+    def nonzero(self) -> tuple[Ints, Array]:
+        """The positions in the index whose values are not 0, and those values."""
+        stored = np.flatnonzero(self.array)
+        return stored if self.positions is None else self.positions[stored], self.array[stored]
+
     @cached_property
     def _positions_by_key(self) -> dict[Key, int]:
         # Python code reads key by key in loops, where a dict is a hundred times faster than a join.
@@ -83,10 +88,9 @@ class Values(Mapping[Key, Any]):
         if len(self.index.factors) != 2:
             raise TypeError(f"{self.name} is not indexed by two sets, so it is not a matrix")
         height, width = (factor.size for factor in self.index.factors)
-        stored = np.flatnonzero(self.array)
-        positions = stored if self.positions is None else self.positions[stored]
+        positions, values = self.nonzero()
         starts = np.searchsorted(positions, np.arange(height + 1) * width)
-        return csr_array((self.array[stored], positions % max(width, 1), starts), shape=(height, width))
+        return csr_array((values, positions % max(width, 1), starts), shape=(height, width))
 
     def headings(self, *taken: str) -> list[str]:
         """A name for each part of the key. None repeats, or is `value` or one of `taken`."""

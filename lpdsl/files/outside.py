@@ -1,4 +1,4 @@
-"""Facts about other solvers that both the file writers and the Pyomo bridge need."""
+"""Which columns a file or a Pyomo model must hold, because something uses them."""
 
 from __future__ import annotations
 

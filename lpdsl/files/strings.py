@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import orjson
 
-from lpdsl.core.arrays import Array, Bools, Floats, Ints
+from lpdsl.core.arrays import Array, Bools, Floats, Ints, batches
 from lpdsl.core.index import Factor, Index
 from lpdsl.core.labels import Words
 from lpdsl.core.lookup import GOLDEN, grouped
@@ -72,7 +72,7 @@ class Strings:
         )
         padded: Array = data[self.starts]
         masks = masks[LONGEST - np.arange(width + 1)]
-        for part in _batches(len(self)):
+        for part in batches(len(self), _BATCH):
             padded[part].view(np.uint64)[:] &= masks.take(self.lengths[part], mode="clip").view(np.uint64)
         return padded
 
@@ -126,7 +126,7 @@ class Strings:
     def numbers(self) -> Floats:
         """Each as a number, or NaN."""
         numbers = np.empty(len(self))
-        for part in _batches(len(self)):
+        for part in batches(len(self), _BATCH):
             for which, padded in self[part].by_width():
                 distinct, places = grouped(_firsts(padded))
                 numbers[part][which] = _parsed(padded.take(distinct))[places]
@@ -161,10 +161,6 @@ class Names:
         return Index([Factor([words.encode_batch(self)])], words, ["name"])
 
 
-def _batches(count: int) -> Iterator[slice]:
-    return (slice(start, start + _BATCH) for start in range(0, count, _BATCH))
-
-
 def _firsts(padded: Array) -> Ints:
     """For each word, the number of the first equal one.
 
@@ -174,7 +170,7 @@ def _firsts(padded: Array) -> Ints:
     count, cells = len(padded), padded.view(np.uint64).reshape(len(padded), -1)
     low = np.uint64((1 << count.bit_length()) - 1)
     keys = np.arange(count, dtype=np.uint64)
-    for part in _batches(count):
+    for part in batches(count, _BATCH):
         mixed = np.zeros_like(keys[part])
         for column in cells[part].T:
             mixed ^= column
@@ -190,7 +186,7 @@ def _firsts(padded: Array) -> Ints:
     firsts[order] = order[begins].repeat(np.diff(begins, append=count))
     differing = [
         np.flatnonzero(cells.take(firsts[part], axis=0) != cells[part]) // cells.shape[1] + part.start
-        for part in _batches(count)
+        for part in batches(count, _BATCH)
     ]
     if len(collisions := np.concatenate(differing)):
         _, earliest, places = np.unique(padded[collisions], return_index=True, return_inverse=True)

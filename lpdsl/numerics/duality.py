@@ -18,6 +18,7 @@ from lpdsl.numerics.tolerances import (
     NEARLY_FEASIBLE,
     RESIDUE,
     ROUNDING,
+    TINY,
 )
 
 
@@ -59,6 +60,43 @@ def dual_bound(problem: Problem, point: Floats, duals: Floats, accuracy: float =
         favoured = np.where(reduced[moving] > 0, problem.lower[moving], problem.upper[moving])
         room += dot(reduced[moving], point[moving] - favoured)
     return problem.objective.at(point) - sense * max(room, 0.0) if math.isfinite(room) else None
+
+
+def lagrangian_bound(problem: Problem, duals: Floats) -> tuple[float, Floats] | None:
+    """The bound on an LP that t·duals prove, and t·duals, for the t ≥ 0 nearest to 1 that proves one.
+
+    A reduced cost must not favour an infinite bound. In packing and covering LPs some t always sees to that.
+    """
+    sense = problem.objective.sense
+    prices, cost = sense * duals, sense * problem.objective.cost
+    rhs = np.where(prices > 0, problem.row_lower, problem.row_upper)
+    usable = np.isfinite(rhs)
+    prices, rhs = np.where(usable, prices, 0), np.where(usable, rhs, 0)
+    column_prices = problem.matrix.rmatvec(prices)
+    # A variable of no cost shows its rounding only beside the others.
+    floor = TINY**1.5 * float(np.abs(prices).max(initial=0))
+
+    def reduced_at(times: float) -> Floats:
+        reduced = cost - times * column_prices
+        reduced[np.abs(reduced) <= TINY * np.abs(cost) + times * floor] = 0
+        return reduced
+
+    times, reduced = 1.0, reduced_at(1.0)
+    favoured = np.where(reduced > 0, problem.lower, problem.upper)
+    if (unbounded := np.isinf(favoured) & (reduced != 0)).any():
+        with np.errstate(all="ignore"):
+            needed = cost[unbounded] / column_prices[unbounded]
+        times = float(needed[np.abs(needed - 1).argmax()])
+        if not 0 <= times < math.inf:
+            return None
+        reduced = reduced_at(times)
+        favoured = np.where(reduced > 0, problem.lower, problem.upper)
+    moving = reduced != 0
+    with np.errstate(all="ignore"):
+        value = times * float(prices @ rhs) + float(reduced[moving] @ favoured[moving])
+    if not math.isfinite(value):
+        return None
+    return problem.objective.offset + sense * value, sense * times * prices + 0.0
 
 
 def _residue_of(problem: Problem, duals: Floats) -> Floats:

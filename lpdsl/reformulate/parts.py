@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lpdsl.core.arrays import Floats, Ints, some
+from lpdsl.core.arrays import Floats, Ints, connected_components, some
 from lpdsl.core.problem import Problem
 from lpdsl.core.solution import Solution
 from lpdsl.core.sparse import Matrix
@@ -24,16 +24,9 @@ _LARGEST_SHARE = 0.8
 
 
 def components(matrix: Matrix) -> Ints:
-    """For each column, the lowest column of its component. SciPy has this, but takes longer to import."""
-    roots = np.arange(matrix.n_cols, dtype=matrix.columns.dtype)
-    ends = np.repeat(matrix.columns.take(matrix.indptr[:-1], mode="clip"), matrix.counts), matrix.columns
-    while len(apart := np.flatnonzero(ends[0] != ends[1])):
-        low, high = np.minimum(*ends).take(apart), np.maximum(*ends).take(apart)
-        np.minimum.at(roots, high, low)
-        while some((above := roots.take(roots)) != roots):
-            roots = above
-        ends = roots.take(low), roots.take(high)
-    return roots
+    """For each column, the lowest column of its component."""
+    firsts = np.repeat(matrix.columns.take(matrix.indptr[:-1], mode="clip"), matrix.counts)
+    return connected_components(firsts, matrix.columns, matrix.n_cols)
 
 
 class Parts(NamedTuple):

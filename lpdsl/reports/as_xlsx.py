@@ -18,6 +18,7 @@ from lpdsl.core.frames import Coded
 from lpdsl.core.labels import is_integer, text_of
 from lpdsl.core.lookup import Lookup
 from lpdsl.core.times import as_time
+from lpdsl.data.grid import column_letters
 from lpdsl.reports.cell_format import encoded
 from lpdsl.reports.sheets import ITEMS, SUMMARY, sheet_namer, summary_rows, tables
 
@@ -152,7 +153,7 @@ class _Sheet:
                 formats[str(at)] = {"num_format": pattern}
             elif used - {_TEXT, ""}:
                 for row in np.flatnonzero((patterns != _TEXT) & (patterns != "")).tolist():
-                    place = f"{_column_name(at)}{self.height + row + 1}"
+                    place = f"{column_letters(at)}{self.height + row + 1}"
                     singles[place] = {"value": cells[row], "num_format": patterns[row]}
             series.append(_series(cells.tolist()))
         self.add(series, formats, **({"cells": singles} if singles else {}))
@@ -196,10 +197,6 @@ def _series(cells: list[Any]) -> pl.Series:
     kinds = set(map(type, cells)) - {type(None)}
     typed = {str: pl.String, float: pl.Float64, int: pl.Int64}.get(kinds.pop()) if len(kinds) == 1 else None
     return pl.Series(cells, dtype=typed or pl.Object)
-
-
-def _column_name(number: int) -> str:
-    return (_column_name(number // 26 - 1) if number >= 26 else "") + chr(ord("A") + number % 26)
 
 
 def _serial(value: Any) -> tuple[float, str] | None:

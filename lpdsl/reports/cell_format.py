@@ -12,7 +12,7 @@ from typing import IO, TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import orjson
 
-from lpdsl.core.arrays import Array, Ints
+from lpdsl.core.arrays import Array, Ints, batches
 from lpdsl.core.forks import polars_is_stuck
 from lpdsl.core.labels import Words, is_integer
 from lpdsl.core.lookup import Lookup
@@ -97,7 +97,7 @@ class Rows(NamedTuple):
 
     def pieces(self) -> Iterator[str]:
         if not self._suits_polars():
-            yield from map(self._joined, _chunks(self.columns[0].height, _CHUNK))
+            yield from map(self._joined, batches(self.columns[0].height, _CHUNK))
             return
         for write in self._writers():
             write(buffer := io.BytesIO())
@@ -146,7 +146,7 @@ class Rows(NamedTuple):
             for column, before, after in zip(self.columns, befores, afters, strict=True)
             for part in self._series(column, before, after)
         ]
-        for rows in _chunks(last, _POLARS_CHUNK):
+        for rows in batches(last, _POLARS_CHUNK):
             frame = pl.select(**{str(number): part(rows) for number, part in enumerate(parts)})
             yield partial(
                 frame.write_csv,
@@ -186,7 +186,3 @@ class Rows(NamedTuple):
 
 def encoded(text: str) -> bytes:
     return text.encode(errors="backslashreplace")
-
-
-def _chunks(stop: int, height: int) -> Iterator[slice]:
-    return (slice(first, min(first + height, stop)) for first in range(0, stop, height))

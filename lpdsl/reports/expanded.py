@@ -13,7 +13,6 @@ import numpy as np
 from lpdsl.core.arrays import Ints
 from lpdsl.core.errors import ModelError, did_you_mean, plural
 from lpdsl.core.index import Index
-from lpdsl.core.labels import show_key
 from lpdsl.core.linear import Linear
 from lpdsl.core.problem import Declaration, Expression, Objective, Problem
 from lpdsl.core.subscripts import matching, name_and_labels, no_member
@@ -131,7 +130,7 @@ def _column(problem: Problem, variable: Declaration, position: int, width: int |
 
 
 def _key(keys: Index, position: int, width: int | None) -> str:
-    return show_key(keys.key(position))
+    return keys.key_text(position)
 
 
 def _selected(problem: Problem, wanted: str) -> list[tuple[ShownDeclaration, Ints]]:

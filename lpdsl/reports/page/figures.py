@@ -7,6 +7,7 @@ import warnings
 from typing import TYPE_CHECKING, NamedTuple
 
 from lpdsl.blocks.answers import figures
+from lpdsl.core.block import Drawing
 from lpdsl.core.charts import Layer
 from lpdsl.core.errors import ModelError, ModelWarning
 from lpdsl.explain.noise import denoised
@@ -14,7 +15,7 @@ from lpdsl.reports.page.automatic import automatic_chart
 from lpdsl.reports.page.charts import Chart
 from lpdsl.reports.page.grids import Grid
 from lpdsl.reports.page.headings import set_heading
-from lpdsl.reports.page.pictures import BESIDE, NARROW, WIDE, Drawing, Svg, as_svg, stacked
+from lpdsl.reports.page.pictures import BESIDE, NARROW, WIDE, Svg, as_svg, stacked
 from lpdsl.reports.page.tables import displayed_tables
 
 if TYPE_CHECKING:

@@ -6,12 +6,13 @@ import io
 import logging
 import re
 import warnings
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-Drawing: TypeAlias = Callable[[Any], None]
+from lpdsl.core.block import Drawing
+
 #: Widths in inches: across a page or in a file, beside a table, and on a phone.
 WIDE, BESIDE, NARROW = 8.5, 4.4, 3.9
 #: Marks in one artist, beyond which they are smaller as pixels than as shapes.

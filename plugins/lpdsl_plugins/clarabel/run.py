@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import threading
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -137,8 +136,7 @@ def _configured(own: Mapping[str, Any], options: lpdsl.Options) -> Any:
     for name, value in options.solver_options.items():
         names = [name for name in dir(settings) if isinstance(getattr(settings, name), float | int | str)]
         if name.startswith("_") or name not in names:
-            hints = [f"did you mean `{near}`?" for near in difflib.get_close_matches(name, names, 1)]
-            raise lpdsl.ModelError(f"Clarabel has no option `{name}`", None, *hints)
+            raise lpdsl.ModelError(f"Clarabel has no option `{name}`", None, lpdsl.did_you_mean(name, names))
         kind = type(getattr(settings, name))
         try:
             setattr(settings, name, _TRUTHS[str(value).lower()] if kind is bool else kind(str(value)))

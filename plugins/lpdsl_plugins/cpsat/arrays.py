@@ -1,4 +1,4 @@
-"""Maxima by group, and connected components."""
+"""Reductions by group, and the sizes of bounds."""
 
 from __future__ import annotations
 
@@ -23,14 +23,3 @@ def max_by(groups: Ints, values: Floats, count: int, empty: float = 0.0) -> Floa
 def finite_size(lower: Floats, upper: Floats) -> Floats:
     """The larger size of each pair, with 0 for an infinite one."""
     return np.maximum(*(np.where(np.isinf(side), 0, np.abs(side)) for side in (lower, upper)))
-
-
-def components(tails: Ints, heads: Ints, count: int) -> Ints:
-    """The least node of each node's connected component. SciPy's would take longer to import than to run."""
-    labels = np.arange(count)
-    while len(apart := np.flatnonzero(labels[tails] != labels[heads])):
-        tails, heads = labels[tails[apart]], labels[heads[apart]]
-        np.minimum.at(labels, np.maximum(tails, heads), np.minimum(tails, heads))
-        while ((above := labels[labels]) != labels).any():
-            labels = above
-    return labels

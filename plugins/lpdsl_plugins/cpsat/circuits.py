@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from lpdsl_plugins.cpsat.arrays import components
+from lpdsl import connected_components
 from lpdsl_plugins.cpsat.integer_model import IntegerModel
 from lpdsl_plugins.cpsat.precedences import Precedence
 
@@ -38,7 +38,9 @@ def circuits(model: IntegerModel, found: list[Precedence]) -> Iterator[Circuit]:
     # Loads and times order the same arcs, each with variables of their own.
     tails, heads, _ = np.array(ordered).T
     families: dict[int, list[tuple[int, int, int]]] = defaultdict(list)
-    for label, arc in zip(components(tails, heads, len(model.cost))[tails].tolist(), ordered, strict=True):
+    for label, arc in zip(
+        connected_components(tails, heads, len(model.cost))[tails].tolist(), ordered, strict=True
+    ):
         families[label].append(arc)
     taken: set[int] = set()
     for family in sorted(families.values(), key=len, reverse=True):

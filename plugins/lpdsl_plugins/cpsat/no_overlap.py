@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lpdsl_plugins.cpsat.arrays import components
+from lpdsl import connected_components
 from lpdsl_plugins.cpsat.disjunctions import Disjunction
 from lpdsl_plugins.cpsat.precedences import Precedence
 
@@ -42,7 +42,10 @@ def no_overlaps(
     numbers = {task: 0 for pair in pairs for task in pair.tasks}
     numbers = {task: number for number, task in enumerate(numbers)}
     ends = np.array([[numbers[task] for task in pair.tasks] for pair in pairs])
-    lags, labels = np.array([pair.lags for pair in pairs]), components(ends[:, 0], ends[:, 1], len(numbers))
+    lags, labels = (
+        np.array([pair.lags for pair in pairs]),
+        connected_components(ends[:, 0], ends[:, 1], len(numbers)),
+    )
     after, before = np.full(len(numbers), lags.max()), np.full(len(numbers), lags.max())
     np.minimum.at(after, ends, lags)
     np.minimum.at(before, ends, lags[:, ::-1])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -50,8 +49,7 @@ def users_parameters(solver_options: Mapping[str, Any]) -> str:
         if name in _REFUSED:
             raise lpdsl.ModelError(f"the CP-SAT option `{name}` cannot be set: it would change the model")
         if name not in fields:
-            hints = [f"did you mean `{near}`?" for near in difflib.get_close_matches(name, list(fields), 1)]
-            raise lpdsl.ModelError(f"CP-SAT has no option `{name}`", None, *hints)
+            raise lpdsl.ModelError(f"CP-SAT has no option `{name}`", None, lpdsl.did_you_mean(name, fields))
         field, text = fields[name], str(value)
         items = (
             [f'"{item.strip()}"' for item in text.split(",")] if field.type == field.TYPE_STRING else [text]

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lpdsl import Bools, Floats, Ints, Matrix
-from lpdsl_plugins.cpsat.arrays import any_by, components, max_by
+from lpdsl import Bools, Floats, Ints, Matrix, connected_components
+from lpdsl_plugins.cpsat.arrays import any_by, max_by
 
 _PEELINGS = 8
 
@@ -45,7 +45,7 @@ def parts_of(matrix: Matrix) -> Parts:
 
 
 def _labels(matrix: Matrix) -> Ints:
-    return components(matrix.columns[matrix.indptr[matrix.rows]], matrix.columns, matrix.n_cols)
+    return connected_components(matrix.columns[matrix.indptr[matrix.rows]], matrix.columns, matrix.n_cols)
 
 
 def _core(matrix: Matrix) -> Matrix:
@@ -65,7 +65,7 @@ def _not_differences(matrix: Matrix) -> Bools:
     left, right = matrix.columns[firsts], matrix.columns[firsts + 1]
     # Node `j + count` stands for column `j` with its sign changed.
     flip = count * ((matrix.values[firsts] > 0) == (matrix.values[firsts + 1] > 0))
-    labels = components(
+    labels = connected_components(
         np.append(left, left + count), np.append(right + flip, right + count - flip), 2 * count
     )
     odd: Bools = labels[:count] == labels[count:]

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import dataclasses
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,9 +15,6 @@ from lpdsl import Floats, Ints
 from lpdsl_plugins.mdp import policies
 from lpdsl_plugins.mdp.arrays import dot
 from lpdsl_plugins.mdp.criterion import BasicSolution, Criterion
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 #: Bounds that the rows imply are loosened by this share, so that they never bind.
 _ROOM = 1e-3
@@ -184,7 +181,7 @@ class Decisions(lpdsl.Block):
 
         return algebra(self.criterion, "visits" in self.variables, self.is_average)
 
-    def figure(self, answer: lpdsl.Answer) -> Callable[[Figure], None]:
+    def figure(self, answer: lpdsl.Answer) -> lpdsl.Drawing:
         from lpdsl_plugins.mdp.figure import draw
 
         shares, values, bias = self.evaluated(answer)

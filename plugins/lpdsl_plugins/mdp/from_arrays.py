@@ -146,8 +146,7 @@ def _as_moves(chances: Any) -> Moves:
     flat = chances.ravel()
     starts = range(0, len(flat), _STRIP)
     places = np.concatenate([start + np.flatnonzero(flat[start : start + _STRIP] != 0) for start in starts])
-    firsts = np.searchsorted(places, np.arange(height + 1) * width)
-    return lpdsl.Matrix(firsts, places % width, flat[places], width).to_scipy(copy=False)
+    return lpdsl.Matrix.from_places(places, flat[places], height, width).to_scipy(copy=False)
 
 
 def _paired(

@@ -205,8 +205,8 @@ def read_start(states: lpdsl.Index, start: Any) -> Floats:
         label = start.index.key(int(strays.argmax()))
         known = [str(key) for key in states.take(np.arange(min(states.size, 20_000)))]
         near = difflib.get_close_matches(str(label), known, n=1)
-        hint = f"did you mean {states.member('', known.index(near[0]))[1:-1]}?" if near else None
-        written = start.index.member("", int(strays.argmax()))[1:-1]
+        hint = f"did you mean {states.key_text(known.index(near[0]))}?" if near else None
+        written = start.index.key_text(int(strays.argmax()))
         raise lpdsl.ModelError(f"`start` names {written}, which is not a state", None, hint)
     if (wrong := ~((given >= 0) & (given < FORBIDDEN))).any():
         member, weight = start.index.member(start.name, int(wrong.argmax())), given[wrong.argmax()]

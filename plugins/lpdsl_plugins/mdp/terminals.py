@@ -18,7 +18,7 @@ def check_terminals(states: lpdsl.Index, acting: int, declared: lpdsl.Index | No
     labels = states.labels()[0].tolist()
     if declared is not None:
         if (strays := declared.locate(states)[acting:] < 0).any():
-            name = states.member("", acting + int(strays.argmax()))[1:-1]
+            name = states.key_text(acting + int(strays.argmax()))
             raise lpdsl.ModelError(f"the next state {name} has no actions, and is not in `terminal`")
         return
     named, ends = ([s for s in part if isinstance(s, str)] for part in (labels[:acting], labels[acting:]))

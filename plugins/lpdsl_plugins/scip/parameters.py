@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Mapping
 from typing import Any
 
@@ -30,8 +29,7 @@ def _set(scip: Any, name: str, value: object) -> None:
         raise lpdsl.ModelError(f"the SCIP option `{name}` cannot be set: it would change the model")
     defaults = scip.getParams()
     if name not in defaults:
-        hints = [f"did you mean `{near}`?" for near in difflib.get_close_matches(name, defaults, 1)]
-        raise lpdsl.ModelError(f"SCIP has no option `{name}`", None, *hints)
+        raise lpdsl.ModelError(f"SCIP has no option `{name}`", None, lpdsl.did_you_mean(name, defaults))
     default = defaults[name]
     try:
         scip.setParam(

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -25,9 +25,6 @@ from lpdsl_plugins.svm.settings import Settings, settings_for
 from lpdsl_plugins.svm.training.choice import train_duals, train_hyperplanes
 from lpdsl_plugins.svm.training.hinge import best_bias, best_multiples, dual_value, hinge
 from lpdsl_plugins.svm.training.separable import require_separable
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 #: In the dual, a hard margin counts as met if it is missed by no more than this.
 _ALLOWANCE = 1e-5
@@ -384,7 +381,7 @@ class Machine(lpdsl.Block):
     def algebra(self) -> str:
         return algebra(self.samples, self.settings, self.machines)
 
-    def figure(self, answer: Answer) -> Callable[[Figure], None]:
+    def figure(self, answer: Answer) -> lpdsl.Drawing:
         from lpdsl_plugins.svm.figures import draw
 
         return partial(draw, self, answer)

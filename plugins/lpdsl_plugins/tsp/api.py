@@ -10,7 +10,7 @@ import numpy as np
 import lpdsl
 from lpdsl import Array
 from lpdsl_plugins.tsp.block import Tour
-from lpdsl_plugins.tsp.instance import LARGEST, Drawing, Instance
+from lpdsl_plugins.tsp.instance import LARGEST, CityMap, Instance
 from lpdsl_plugins.tsp.metrics import plane
 from lpdsl_plugins.tsp.sources import from_param
 
@@ -83,7 +83,7 @@ def _of_points(points: Array) -> Instance:
             "`points` is square with a diagonal of 0, so it looks like distances", None, hint
         )
     points = np.pad(points, ((0, 0), (0, int(dimensions == 1))))
-    return Instance(lpdsl.Index.range(0, size - 1, "city"), plane(points), drawing=Drawing(points[:, :2]))
+    return Instance(lpdsl.Index.range(0, size - 1, "city"), plane(points), city_map=CityMap(points[:, :2]))
 
 
 def _of_distances(distances: Array) -> Instance:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from lpdsl import (
     Array,
     Block,
     Check,
+    Drawing,
     Formulation,
     Index,
     InlinedBlock,
@@ -27,9 +27,6 @@ from lpdsl import (
 )
 from lpdsl_plugins.tsp.fragments import greedy_tour, strip_tour
 from lpdsl_plugins.tsp.instance import Instance
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 #: Past this many cities, pricing every edge once takes longer than the whole local search.
 _MAX_EXACT = 20_000
@@ -190,9 +187,8 @@ class Tour(Block):
         variables, violation = self._variables(tour), 0.0
         for name, right in variables.items():
             if (given := answer.variables.get(name)) is not None:
-                stored = np.flatnonzero(given.array)
-                positions = stored if given.positions is None else given.positions[stored]
-                violation = max(violation, np.abs(given.array[stored] - right.at(positions)).max(initial=0))
+                positions, amounts = given.nonzero()
+                violation = max(violation, np.abs(amounts - right.at(positions)).max(initial=0))
         return Check(
             violation, {"length": self.instance.length(tour)}, "the tour's `leg` or `edge`", variables
         )
@@ -214,7 +210,7 @@ class Tour(Block):
 
         return ALGEBRA
 
-    def figure(self, answer: Answer) -> Callable[[Figure], None] | None:
+    def figure(self, answer: Answer) -> Drawing | None:
         from lpdsl_plugins.tsp.figures import draw
 
         tour = self.order(answer.variables)
@@ -225,5 +221,5 @@ def _taken(values: Values | None) -> Array:
     """The positions of the members that are nearer 1 than 0."""
     if values is None:
         return np.zeros(0, np.int64)
-    stored = np.flatnonzero(values.array > 0.5)
-    return stored if values.positions is None else np.asarray(values.positions[stored], np.int64)
+    positions, amounts = values.nonzero()
+    return np.asarray(positions[amounts > 0.5], np.int64)

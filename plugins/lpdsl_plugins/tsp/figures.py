@@ -25,7 +25,7 @@ def draw(instance: Instance, tour: Array, curve: Array | None, figure: Figure) -
         panels = figure.subplot_mosaic("AB;AC" if figure.get_figwidth() > 6 else "AA;BC")
         axes = panels["A"]
         _learning(panels["B"], panels["C"], curve)
-    (_legs if instance.drawing is None else _map)(axes, instance, tour)
+    (_legs if instance.city_map is None else _map)(axes, instance, tour)
     cities = "1 city" if instance.size == 1 else f"{instance.size:,} cities"
     length = instance.length(tour)
     digits = f"{length:.6g}" if abs(length) < 10_000 else f"{length:,.2f}".rstrip("0").rstrip(".")
@@ -37,16 +37,16 @@ def _names(instance: Instance, tour: Array) -> list[str]:
 
 
 def _map(axes: Axes, instance: Instance, tour: Array) -> None:
-    assert instance.drawing is not None
-    x, y = instance.drawing.positions[np.append(tour, tour[0])].T
-    if instance.drawing.on_globe:
+    assert instance.city_map is not None
+    x, y = instance.city_map.positions[np.append(tour, tour[0])].T
+    if instance.city_map.on_globe:
         # The map is cut at its widest gap between longitudes, which need not be the date line.
         around = np.sort(x % 360)
         west = around[(np.diff(around, append=around[0] + 360).argmax() + 1) % len(around)]
         x = (x - west + 1e-9) % 360 + west
         axes.xaxis.set_major_formatter(lambda degrees, _: f"{(degrees + 180) % 360 - 180:.6g}")
         axes.set(xlabel="longitude", ylabel="latitude")
-    stretch = 1 / max(np.cos(np.radians(y.mean())), 0.2) if instance.drawing.on_globe else 1
+    stretch = 1 / max(np.cos(np.radians(y.mean())), 0.2) if instance.city_map.on_globe else 1
     axes.set_aspect(stretch, adjustable="datalim")
     few = instance.size <= _NAMED
     axes.plot(x, y, "-o", linewidth=1.2 if few else 0.7, markersize=4 if few else 25 / instance.size**0.5)

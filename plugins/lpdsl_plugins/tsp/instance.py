@@ -35,7 +35,7 @@ class Geometry(NamedTuple):
     rounded: bool = True
 
 
-class Drawing(NamedTuple):
+class CityMap(NamedTuple):
     """Where a figure puts each city."""
 
     positions: Array
@@ -50,14 +50,14 @@ class Instance:
         cities: Index,
         distances: Array | Geometry,
         fixed: Array | None = None,
-        drawing: Drawing | None = None,
+        city_map: CityMap | None = None,
         directed: bool = False,
     ) -> None:
         self.cities = cities
         self.size = cities.size
         #: Pairs of cities that every tour joins; where distances are asymmetric, in that order.
         self.fixed = np.zeros((0, 2), np.int64) if fixed is None else fixed
-        self.drawing = drawing
+        self.city_map = city_map
         self.geometry = distances if isinstance(distances, Geometry) else None
         #: Whether a tour is as good backwards. With `directed`, fixed edges have a direction, so it is not.
         self.symmetric = not directed

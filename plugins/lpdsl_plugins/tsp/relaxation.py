@@ -94,7 +94,7 @@ class EdgeRelaxation:
             )
         self._cuts.append((candidate.row_count, cuts))
         self.row_count = candidate.row_count + len(cuts.limits)
-        matrix = _sparse(cuts.coefficients(self.tails, heads)).renumbered(self.columns, self.column_count)
+        matrix = Matrix.of(cuts.coefficients(self.tails, heads)).renumbered(self.columns, self.column_count)
         return Rows(matrix, cuts.limits, np.full(len(cuts.limits), np.inf))
 
     def _violated(self, tails: Array, heads: Array, values: Array, integral: bool) -> Cuts | None:
@@ -146,7 +146,7 @@ class EdgeRelaxation:
         parts = [self.incidence(tails, heads).transposed()]
         first = self._cuts[0][0] if self._cuts else self.nodes
         parts += [Matrix.empty(first - self.nodes, len(tails))]
-        parts += [_sparse(cuts.coefficients(tails, heads + self.shift)) for _, cuts in self._cuts]
+        parts += [Matrix.of(cuts.coefficients(tails, heads + self.shift)) for _, cuts in self._cuts]
         lengths = {"length": self.instance.between(tails, heads)}
         matrix = Matrix.stack(parts, len(tails)).transposed()
         return Priced(
@@ -195,11 +195,3 @@ class EdgeRelaxation:
                 )
         order = np.argsort(costs, kind="stable")
         return PricingResult(*np.divmod(keys[order], size), costs[order], rest, deficit)
-
-
-def _sparse(dense: Array) -> Matrix:
-    height, width = dense.shape
-    entries = np.flatnonzero(dense != 0)
-    return Matrix(
-        np.searchsorted(entries, np.arange(height + 1) * width), entries % width, dense.take(entries), width
-    )

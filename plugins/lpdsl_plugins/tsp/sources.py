@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from lpdsl import Array, Index, ModelError, Table, Values
-from lpdsl_plugins.tsp.instance import LARGEST, MAX_MATRIX, Drawing, Instance
+from lpdsl_plugins.tsp.instance import LARGEST, MAX_MATRIX, CityMap, Instance
 from lpdsl_plugins.tsp.metrics import globe, plane
 
 _LATITUDES, _LONGITUDES = ("latitude", "lat"), ("longitude", "lon", "lng", "long")
@@ -23,12 +23,12 @@ def from_table(table: Table) -> Instance:
             hint = "rename or remove the pair that should not set the distances"
             raise ModelError(f"{table.name} has both x and y, and {latitude} and {longitude}", None, hint)
         degrees = np.column_stack([_within(table, latitude, 90), _within(table, longitude, 360)])
-        return Instance(table.index, globe(degrees), drawing=Drawing(degrees[:, ::-1], True))
+        return Instance(table.index, globe(degrees), city_map=CityMap(degrees[:, ::-1], True))
     if not flat:
         message = f"{table.name} needs the columns x and y, or latitude and longitude"
         raise ModelError(message, None, f"its columns are: {', '.join(list(table.cells)[:20])}")
     coordinates = np.column_stack([_within(table, axis, LARGEST) for axis in "xyz" if axis in table])
-    return Instance(table.index, plane(coordinates), drawing=Drawing(coordinates[:, :2]))
+    return Instance(table.index, plane(coordinates), city_map=CityMap(coordinates[:, :2]))
 
 
 def _within(table: Table, heading: str, limit: float) -> Array:
@@ -82,7 +82,7 @@ def _ends(index: Index) -> tuple[Index, Array, Array]:
         places = rows.locate(columns)
         for these, those, side in ((columns, rows, "second"), (rows, columns, "first")):
             if len(strays := np.flatnonzero(those.locate(these) < 0)):
-                stray = these.member("", int(strays[0]))[1:-1]
+                stray = these.key_text(int(strays[0]))
                 raise ModelError(f"the city {stray} is only in the {side} index of the distances")
         tails, heads = index.parts()
         return rows, tails, places[heads]

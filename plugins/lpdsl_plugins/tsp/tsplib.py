@@ -10,7 +10,7 @@ import numpy as np
 
 from lpdsl import Array, Index
 from lpdsl_plugins.tsp.fragments import Fragments
-from lpdsl_plugins.tsp.instance import MAX_MATRIX, Drawing, Geometry, Instance
+from lpdsl_plugins.tsp.instance import MAX_MATRIX, CityMap, Geometry, Instance
 from lpdsl_plugins.tsp.metrics import TSPLIB_METRICS, decimal_degrees
 from lpdsl_plugins.tsp.sections import Sections
 
@@ -35,12 +35,12 @@ def read_tsplib(path: str | os.PathLike[str]) -> Instance:
     size = file.dimension()
     metric = file.choice("EDGE_WEIGHT_TYPE", [*TSPLIB_METRICS, "EXPLICIT"])
     distances: Array | Geometry
-    drawing = None
+    city_map = None
     if metric == "EXPLICIT":
         distances = _matrix(file, size, symmetric=kind == "TSP")
         if _COORDINATES in file.parts:
             solid = file.parts.get("NODE_COORD_TYPE", [""])[0].upper() == "THREED_COORDS"
-            drawing = Drawing(_coordinates(file, _COORDINATES, size, 3 if solid else 2)[:, :2])
+            city_map = CityMap(_coordinates(file, _COORDINATES, size, 3 if solid else 2)[:, :2])
     else:
         if _WEIGHTS in file.parts:
             file.fail(f"{_WEIGHTS} needs EDGE_WEIGHT_TYPE EXPLICIT, not {metric}", file.parts[_WEIGHTS].line)
@@ -48,14 +48,16 @@ def read_tsplib(path: str | os.PathLike[str]) -> Instance:
         coordinates = _coordinates(file, _COORDINATES, size, dimensions)
         distances = geometry(coordinates)
         on_globe = metric == "GEO"
-        drawing = Drawing(decimal_degrees(coordinates)[:, ::-1] if on_globe else coordinates[:, :2], on_globe)
+        city_map = CityMap(
+            decimal_degrees(coordinates)[:, ::-1] if on_globe else coordinates[:, :2], on_globe
+        )
     if _DISPLAY in file.parts:
-        drawing = Drawing(_coordinates(file, _DISPLAY, size, 2))
+        city_map = CityMap(_coordinates(file, _DISPLAY, size, 2))
     cities = Index.range(1, size, "city")
     if _EDGES in file.parts:
         distances = _only_listed(file, Instance(cities, distances), symmetric=kind != "ATSP")
     fixed = _pairs(file, _FIXED, size) if _FIXED in file.parts else None
-    instance = Instance(cities, distances, fixed, drawing, directed=kind == "ATSP" and fixed is not None)
+    instance = Instance(cities, distances, fixed, city_map, directed=kind == "ATSP" and fixed is not None)
     if fixed is not None:
         _check_fixed(file, instance)
     return instance

@@ -218,10 +218,6 @@ def matrix_cost(cost: lpdsl.Values, rows: lpdsl.Index, columns: lpdsl.Index) -> 
 def _places(known: lpdsl.Index, wanted: lpdsl.Index, side: str) -> Ints:
     places = known.locate(wanted)
     if places.min() < 0:
-        point = key_text(wanted, int(places.argmin()))
+        point = wanted.key_text(int(places.argmin()))
         raise lpdsl.ModelError(f"`cost` lacks the point {point} in its {side} index")
     return places
-
-
-def key_text(keys: lpdsl.Index, position: int) -> str:
-    return keys.member("", position)[1:-1]

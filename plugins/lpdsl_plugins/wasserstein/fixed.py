@@ -8,9 +8,8 @@ Sinkhorn's potentials at a small ε pick the first arcs. They usually hold the o
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -26,9 +25,6 @@ from lpdsl_plugins.wasserstein.mixture import Mixture
 from lpdsl_plugins.wasserstein.plans import Plan, north_west_corner, totals
 from lpdsl_plugins.wasserstein.scaling import SinkhornSettings
 from lpdsl_plugins.wasserstein.steering import Steering, limits_on
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 class Barycenter(lpdsl.Block):
@@ -161,7 +157,7 @@ class Barycenter(lpdsl.Block):
     def check(self, answer: lpdsl.Answer) -> lpdsl.Check:
         plan, mass = answer.variables["plan"], answer.variables["mass"].to_numpy().ravel()
         keys = self.sources.cross(self.support.keys)
-        positions, amounts = programs.stored(plan)
+        positions, amounts = plan.nonzero()
         matrix, owners, costs = self.columns(keys.locate(plan.index.take(positions)))
         sent, received = np.split(matrix.rmatvec(amounts), [len(self.members)])
         forbidden = np.isinf(costs)
@@ -183,7 +179,7 @@ class Barycenter(lpdsl.Block):
     def algebra(self) -> str:
         return algebra.FIXED_SUPPORT
 
-    def figure(self, answer: lpdsl.Answer) -> Callable[[Figure], None]:
+    def figure(self, answer: lpdsl.Answer) -> lpdsl.Drawing:
         from lpdsl_plugins.wasserstein.figures import draw_barycenter
 
         centre = self.support._replace(weights=answer.variables["mass"].to_numpy().ravel())

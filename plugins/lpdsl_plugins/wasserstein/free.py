@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,9 +14,6 @@ from lpdsl_plugins.wasserstein.clouds import Cloud
 from lpdsl_plugins.wasserstein.mixture import Mixture
 from lpdsl_plugins.wasserstein.plans import totals
 from lpdsl_plugins.wasserstein.swaps import Coupling, Swapped, costs_to, swap
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 SWEEPS = 100
 
@@ -84,7 +80,7 @@ class FreeBarycenter(lpdsl.Block):
     def algebra(self) -> str:
         return algebra.free_support(self.p)
 
-    def figure(self, answer: lpdsl.Answer) -> Callable[[Figure], None]:
+    def figure(self, answer: lpdsl.Answer) -> lpdsl.Drawing:
         from lpdsl_plugins.wasserstein.figures import draw_barycenter
 
         mass = answer.variables["mass"]

@@ -13,7 +13,6 @@ from lpdsl_plugins.wasserstein.clouds import (
     Cloud,
     axes_of,
     grid_of,
-    key_text,
     keys_of,
     normalised,
     param_weights,
@@ -41,7 +40,7 @@ def _mixture(names: lpdsl.Index, cloud: Cloud, owners: Ints, places: Ints, masse
     order = order[masses[order] > 0]
     groups = np.split(order, np.cumsum(np.bincount(owners[order], minlength=names.size))[:-1])
     shares = [
-        normalised(masses[group], f"the distribution {key_text(names, k)} in `masses`")
+        normalised(masses[group], f"the distribution {names.key_text(k)} in `masses`")
         for k, group in enumerate(groups)
     ]
     return Mixture(names, cloud, [places[group] for group in groups], shares)
@@ -76,7 +75,7 @@ def param_mixture(param: lpdsl.Values, support: Cloud | None) -> Mixture:
     masses, support = param_weights(param, "masses"), support or grid_of(keys)
     if (places := support.keys.locate(keys)).min() < 0:
         raise lpdsl.ModelError(
-            f"`masses` has a point that the support lacks: {key_text(keys, int(places.argmin()))}"
+            f"`masses` has a point that the support lacks: {keys.key_text(int(places.argmin()))}"
         )
     owners = np.repeat(np.arange(names.size), keys.size)
     return _mixture(names, support, owners, np.tile(places, names.size), masses)
@@ -112,9 +111,7 @@ def weights_for(names: lpdsl.Index, given: lpdsl.Values | list[float] | None) ->
     elif isinstance(given, lpdsl.Values):
         places = given.index.locate(names)
         if places.min() < 0:
-            raise lpdsl.ModelError(
-                f"`weights` lacks the distribution {key_text(names, int(places.argmin()))}"
-            )
+            raise lpdsl.ModelError(f"`weights` lacks the distribution {names.key_text(int(places.argmin()))}")
         if given.array.dtype.kind not in "iuf":
             raise lpdsl.ModelError("`weights` must be numbers")
         weights = given.at(places).astype(np.float64)
@@ -127,7 +124,7 @@ def weights_for(names: lpdsl.Index, given: lpdsl.Values | list[float] | None) ->
     if (faulty := ~np.isfinite(weights) | (weights < 0)).any():
         k = int(faulty.argmax())
         message = (
-            f"`weights` must be finite and not negative, but that of {key_text(names, k)} is {weights[k]:g}"
+            f"`weights` must be finite and not negative, but that of {names.key_text(k)} is {weights[k]:g}"
         )
         raise lpdsl.ModelError(message)
     return normalised(weights, "`weights`")

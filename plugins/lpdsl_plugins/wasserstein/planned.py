@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -16,9 +15,6 @@ from lpdsl_plugins.wasserstein.clouds import FORBIDDEN, MAX_PAIRS, Cloud
 from lpdsl_plugins.wasserstein.costs import Cost
 from lpdsl_plugins.wasserstein.exact import Transport
 from lpdsl_plugins.wasserstein.plans import Plan, totals
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 NO_PLAN = f"No plan avoids the forbidden pairs, which are those that cost {FORBIDDEN:g} or more."
 Misses: TypeAlias = dict[str, tuple[Floats, lpdsl.Index | None]]
@@ -78,7 +74,7 @@ class Planned(lpdsl.Block):
         return lpdsl.Answer({"plan": plan}, status, duals, iterations=solved.pivots, notes=notes, extra=extra)
 
     def plan_of(self, answer: lpdsl.Answer) -> Plan:
-        positions, amounts = programs.stored(answer.variables["plan"])
+        positions, amounts = answer.variables["plan"].nonzero()
         return Plan(*np.divmod(positions, self.cost.shape[1]), amounts)
 
     def measured(self, answer: lpdsl.Answer) -> tuple[dict[str, Floats], Misses]:
@@ -132,7 +128,7 @@ class Planned(lpdsl.Block):
                 outputs[name] = answer.duals[constraint]
         return outputs
 
-    def figure(self, answer: lpdsl.Answer) -> Callable[[Figure], None]:
+    def figure(self, answer: lpdsl.Answer) -> lpdsl.Drawing:
         from lpdsl_plugins.wasserstein.figures import draw_plan
 
         return partial(draw_plan, self.a, self.b, self.cost, self.plan_of(answer))

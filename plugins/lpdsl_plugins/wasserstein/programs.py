@@ -45,12 +45,6 @@ def worst_of(misses: dict[str, tuple[Floats, lpdsl.Index | None]]) -> tuple[floa
     return float(miss.max(initial=0)), name if keys is None else keys.member(name, int(miss.argmax()))
 
 
-def stored(values: lpdsl.Values) -> tuple[Ints, Floats]:
-    """The positions that are not 0, and their values."""
-    kept = np.flatnonzero(values.array)
-    return kept if values.positions is None else values.positions[kept], values.array[kept]
-
-
 def sparse(name: str, keys: lpdsl.Index, positions: Ints, amounts: Floats) -> lpdsl.Values:
     """Values at positions that may repeat, and come in any order."""
     order = np.argsort(positions, kind="stable")

@@ -72,7 +72,9 @@ class _Penalty:
     def __init__(self, problem: lpdsl.Problem, options: lpdsl.Options) -> None:
         self._problem = problem
         self._units = units = column_units(problem.matrix, options)
-        rows = unit_rows(lpdsl.Rows(problem.matrix, problem.row_lower, problem.row_upper), units)[0]
+        rows, self._lengths = unit_rows(
+            lpdsl.Rows(problem.matrix, problem.row_lower, problem.row_upper), units
+        )
         self._matrix = rows.matrix.to_scipy()
         self._transpose = rows.matrix.transposed().to_scipy()
         self._row_lower, self._row_upper = rows.lower, rows.upper
@@ -141,25 +143,12 @@ class _Penalty:
         return prices
 
     def bound(self, prices: Floats) -> float:
-        """The Lagrangian bound at a multiple of the prices that no unbounded variable can profit from."""
+        """The bound that these prices prove on the objective without its constant, if it is linear."""
+        goal = self._problem.objective
         if self._hessian is not None:
             return -math.inf
-        charged = np.asarray(self._transpose @ prices)
-        rising, falling = np.isinf(self._upper), np.isinf(self._lower)
-        # Each such variable asks that `multiple * charge <= cost`.
-        charge = np.concatenate([charged[rising], -charged[falling]])
-        cost = np.concatenate([self._cost[rising], -self._cost[falling]])
-        most = (cost[charge > 0] / charge[charge > 0]).min(initial=math.inf)
-        least = (cost[charge < 0] / charge[charge < 0]).max(initial=0.0)
-        if least > most or (cost[charge == 0] < 0).any():
-            return -math.inf
-        multiple = min(max(1.0, least), most)
-        reduced = self._cost - multiple * charged
-        limits = np.where(prices > 0, self._row_lower, self._row_upper)
-        bounds = np.where(reduced > 0, self._lower, self._upper)
-        # What meets an infinite limit here is 0 but for rounding.
-        limits[np.isinf(limits)], bounds[np.isinf(bounds)] = 0, 0
-        return float(multiple * prices @ limits + reduced @ bounds)
+        proof = lpdsl.lagrangian_bound(self._problem, goal.sense * prices / self._lengths)
+        return -math.inf if proof is None else goal.sense * (proof[0] - goal.offset)
 
     def repaired(self, point: Floats, options: lpdsl.Options) -> Floats:
         """The model's variables at a point nearby that meets the rows, by accelerated least squares."""

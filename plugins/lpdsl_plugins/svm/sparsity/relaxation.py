@@ -36,7 +36,7 @@ class Relaxation:
         self.defined = rest.defined_columns()
         matrix = self.relations.matrix
         #: The relations that are bounds of one variable.
-        self.lone = (matrix.counts == 1) & (matrix.row_sums(1.0 * self.defined[matrix.columns]) == 0)
+        self.lone = (matrix.counts == 1) & (matrix.only(self.defined).counts == 0)
         #: The columns of the misses in `with_misses`.
         self.columns = slice(rest.column_count, rest.column_count + self.size)
         self._tried: dict[bytes, Solution] = {}
