@@ -38,9 +38,7 @@ def uses_of(problem: Problem) -> Uses:
             in_forms[objective.hessian.columns] = True
     # Even a form whose value nothing uses may constrain its argument, as `piecewise` does.
     for definition in problem.definitions:
-        for argument in definition.arguments:
-            for terms in argument.terms:
-                in_forms[terms.columns] = True
+        in_forms[definition.inputs] = True
     return Uses(in_rows, in_costs, in_forms)
 
 

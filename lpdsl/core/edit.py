@@ -226,5 +226,4 @@ def without_unused_logic(problem: Problem, before: Problem) -> Problem:
     for group, is_idle in ((problem.definitions, True), (definitions, False)):
         for definition in group:
             idle[definition.columns] = is_idle
-    lower, upper = np.where(idle, 0, problem.lower), np.where(idle, 0, problem.upper)
-    return problem.replace(definitions=tuple(definitions), lower=lower, upper=upper)
+    return problem.fixed(idle, 0).replace(definitions=tuple(definitions))

@@ -138,6 +138,10 @@ class Definition(Protocol):
     @property
     def arguments(self) -> Sequence[Linear]: ...
 
+    @property
+    def inputs(self) -> Ints:
+        """The columns in the arguments."""
+
     def evaluate(self, point: Floats) -> Floats:
         """The values that `columns` must take. A relation that is violated within tolerance holds."""
 
@@ -270,6 +274,17 @@ class Problem:
         np.maximum.at(least, numbers, lower)
         np.minimum.at(most, numbers, upper)
         return self.replace(lower=least, upper=most)
+
+    def fixed(self, wanted: Bools, values: Floats | float) -> Problem:
+        """A copy in which the wanted columns have these values in place of their bounds."""
+        return self.replace(
+            lower=np.where(wanted, values, self.lower), upper=np.where(wanted, values, self.upper)
+        )
+
+    def with_integers_fixed(self, point: Floats) -> Problem:
+        """The continuous problem that is left with each integer at the whole value nearest to the point."""
+        rounded = np.rint(np.clip(point, self.lower, self.upper))
+        return self.fixed(self.integer, rounded).replace(integer=np.zeros(self.column_count, bool))
 
     def defined_columns(self) -> Bools:
         """Which columns stand for logic or another form beyond linear."""

@@ -97,7 +97,4 @@ def _completed(full: Problem, point: Floats, options: Options) -> Floats:
 
 
 def _fixed(problem: Problem, point: Floats, columns: Bools) -> Problem:
-    values = np.where(problem.integer, np.round(point), point)
-    return problem.replace(
-        lower=np.where(columns, values, problem.lower), upper=np.where(columns, values, problem.upper)
-    )
+    return problem.fixed(columns, np.where(problem.integer, np.round(point), point))

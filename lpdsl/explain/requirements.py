@@ -76,9 +76,7 @@ class Requirements:
         for definition in reversed(self.problem.definitions):
             if columns[definition.columns].any() or (domains and _has_domain(definition)):
                 forms.append(definition)
-                for argument in definition.arguments:
-                    for terms in argument.terms:
-                        columns[terms.columns] = True
+                columns[definition.inputs] = True
         return columns, tuple(reversed(forms))
 
     def pruned(self, selection: Bools) -> Bools:

@@ -14,10 +14,7 @@ def columns_of(definitions: Sequence[Definition], width: int) -> Bools:
     """Which columns these definitions define, or have in their arguments."""
     found = np.zeros(width, bool)
     for definition in definitions:
-        found[definition.columns] = True
-        for argument in definition.arguments:
-            for terms in argument.terms:
-                found[terms.columns] = True
+        found[definition.columns] = found[definition.inputs] = True
     return found
 
 

@@ -68,23 +68,15 @@ class Lowered(NamedTuple):
         point = np.where(problem.integer, np.rint(point), point)
         active = np.flatnonzero(point[columns] == values)
         problem = with_rows(problem, Rows(rows.matrix.take(active), rows.lower[active], rows.upper[active]))
-        return problem.replace(
-            lower=np.where(fixed, point, problem.lower),
-            upper=np.where(fixed, point, problem.upper),
-            start=None,
-        )
+        return problem.fixed(fixed, point).replace(start=None)
 
     def lp_at(self, point: Floats) -> Problem:
         """Likewise with every integer fixed: the LP whose optimum is the best point with these integers."""
-        rest = self.decided_at(point)
-        rounded = np.rint(np.clip(point, rest.lower, rest.upper))
-        lower, upper = (np.where(rest.integer, rounded, side) for side in (rest.lower, rest.upper))
-        return rest.replace(lower=lower, upper=upper, integer=np.zeros(len(point), bool))
+        return self.decided_at(point).with_integers_fixed(point)
 
     def _forward(self, point: Floats) -> Floats:
         point = np.append(point, np.full(self.problem.column_count - len(point), np.nan))
-        for definition in self.model.definitions:
-            point[definition.columns] = np.nan
+        point[np.flatnonzero(self.model.defined_columns())] = np.nan
         return point
 
     def _restore(self, solution: Solution) -> Solution:

@@ -63,8 +63,7 @@ def _step(problem: Problem, point: Floats, active: Bools, shortfall: Floats) -> 
     for form in reversed(problem.definitions):
         if is_reached[form.columns].any():
             forms.append(form)
-            for terms in (terms for argument in form.arguments for terms in argument.terms):
-                is_reached[terms.columns] = True
+            is_reached[form.inputs] = True
     jacobian = Jacobian(own, forms)
     rows, lengths = jacobian.at(point).normalised(jacobian.height, units)
     solved = saddle_point(None, rows, TINY, np.zeros(width), padded(shortfall, jacobian.height) / lengths)

@@ -27,7 +27,6 @@ from lpdsl.numerics.propagation import objective_row
 from lpdsl.numerics.scaling import cost_factor
 from lpdsl.numerics.verify import check_point
 from lpdsl.pipeline.generated import Generated
-from lpdsl.reformulate.fixed import with_integers_fixed
 from lpdsl.solvers import exact
 
 #: Solves and verifies a problem with one objective, holding some quadratic ones as they are at its `start`.
@@ -145,7 +144,7 @@ class _Lexicographic:
         return dataclasses.replace(found, values=_sharpened(stage, found.values, self.options))
 
     def _with_these_integers(self, place: int, point: Floats) -> Solution:
-        problem = with_integers_fixed(self.generated.problem, point).replace(pricers=(), start=None)
+        problem = self.generated.problem.with_integers_fixed(point).replace(pricers=(), start=None)
         first, *later = problem.objectives[: place + 1]
         problem = problem.replace(objective=first, later_objectives=tuple(later))
         return _Lexicographic(problem, self.solve, self.options, self.with_slack).run()
@@ -169,7 +168,7 @@ def _sharpened(problem: Problem, point: Floats, options: Options) -> Floats:
     """A tiny problem's exact optimum with these integers. Squares are held where this point has them."""
     if not (problem.is_plain and exact.is_tiny(problem)):
         return point
-    if (found := exact.solve_exactly(with_integers_fixed(problem, point), options).values) is None:
+    if (found := exact.solve_exactly(problem.with_integers_fixed(point), options).values) is None:
         return point
     found, _, violated = check_point(problem, found)
     is_worse = worsening(problem.objective, point, found) > allowed_gap(problem.objective, point, options.gap)

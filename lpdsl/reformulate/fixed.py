@@ -16,13 +16,6 @@ from lpdsl.core.sparse import Matrix
 from lpdsl.numerics.tolerances import EPSILON, INHERITED
 
 
-def with_integers_fixed(problem: Problem, point: Floats) -> Problem:
-    """The continuous problem that is left with each integer at the nearest whole value."""
-    rounded = np.rint(np.clip(point, problem.lower, problem.upper))
-    lower, upper = (np.where(problem.integer, rounded, side) for side in (problem.lower, problem.upper))
-    return problem.replace(lower=lower, upper=upper, integer=np.zeros(problem.column_count, bool))
-
-
 def without_fixed(problem: Problem) -> Reduction:
     """A problem with pricers stays as it is, since they would not know the new numbering."""
     is_free = (problem.lower != problem.upper) | np.isinf(problem.lower)

@@ -7,7 +7,7 @@ import lpdsl
 from lpdsl import Candidate, ModelBlock, Problem, Solution
 from lpdsl.numerics.scaling import Scaling
 from lpdsl.reformulate.big_m import with_small_big_m
-from lpdsl.reformulate.fixed import with_integers_fixed, without_fixed
+from lpdsl.reformulate.fixed import without_fixed
 from lpdsl.reformulate.residue import without_residue
 from lpdsl.reformulate.shift import shifted
 from lpdsl.reformulate.units import rescaled
@@ -49,7 +49,7 @@ def test_a_fixed_column_moves_into_the_bounds_and_the_objective():
 def test_integers_are_fixed_at_the_nearest_value_within_their_bounds():
     before = model("var x >= 0  var m integer >= 0, <= 5  var n integer >= 0, <= 5  minimize z: x + m + n")
     after = "var x >= 0  var m >= 3, <= 3  var n >= 5, <= 5  minimize z: x + m + n"
-    assert_is(with_integers_fixed(before, np.array([0.5, 2.9, 7])), after)
+    assert_is(before.with_integers_fixed(np.array([0.5, 2.9, 7])), after)
 
 
 def test_large_variables_are_measured_from_an_origin():

@@ -15,8 +15,6 @@ def without_unused_terms(problem: Problem) -> Problem:
     for form in reversed(problem.definitions):
         if isinstance(form, Nonlinear) and not (members := used[form.columns]).all():
             form = form.only(members)
-        for argument in form.arguments:
-            for terms in argument.terms:
-                used[terms.columns] = True
+        used[form.inputs] = True
         definitions.append(form)
     return problem.replace(definitions=tuple(definitions[::-1]))

@@ -34,7 +34,7 @@ from lpdsl.numerics.propagation import with_integer_bounds
 from lpdsl.numerics.tolerances import FEASIBILITY, LARGE_VALUE
 from lpdsl.numerics.verify import check_point
 from lpdsl.reformulate.big_m import has_unsafe_big_m, with_small_big_m
-from lpdsl.reformulate.fixed import with_integers_fixed, without_fixed
+from lpdsl.reformulate.fixed import without_fixed
 from lpdsl.reformulate.shift import origin_for, origin_near, shifted
 from lpdsl.reformulate.units import rescaled
 from lpdsl.solvers.highs.mip import highs_search
@@ -67,7 +67,7 @@ def solve_mip(problem: Problem, options: Options, search: Search = highs_search)
         if found.status != "infeasible":
             return found
         # Without the integers' terms, a row no longer shows how much rounding it may hold.
-        return _solve_lp(with_integers_fixed(problem, problem.lower), checking)
+        return _solve_lp(problem.with_integers_fixed(problem.lower), checking)
     solution = _Guard(problem, options, search).solve()
     if solution.status == "unknown" and not solution.notes:
         scale.refuse_extreme(problem)
@@ -185,7 +185,7 @@ class _Guard(BestPoint):
         problem, options = self.problem, self.checking
         is_exact = not (check_point(problem, values).violation or self.is_delicate)
         if not (is_exact or every(problem.integer)) and every(np.isfinite(values)):
-            fixed = with_integers_fixed(problem, values)
+            fixed = problem.with_integers_fixed(values)
             rest = without_fixed(fixed)
             if self.is_delicate or _misses_a_row(rest.problem, values[fixed.lower != fixed.upper]):
                 if options.should_stop():

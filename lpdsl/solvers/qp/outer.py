@@ -16,7 +16,7 @@ from lpdsl.core.solution import Options, Status
 from lpdsl.numerics.feasibility import violated_rows
 from lpdsl.numerics.tolerances import FEASIBILITY, TINY
 from lpdsl.numerics.verify import check_point
-from lpdsl.reformulate.fixed import with_integers_fixed, without_fixed
+from lpdsl.reformulate.fixed import without_fixed
 from lpdsl.reformulate.singletons import singletons_as_bounds
 from lpdsl.solvers.lp.live import LiveSolver
 from lpdsl.solvers.lp.loop import Loop
@@ -81,7 +81,7 @@ class OuterLoop(Loop):
             if self.quadratic.hessian is not None:
                 quiet = Options(self.live.options.remaining, interrupted=self.live.options.interrupted)
                 # A big-M row is now a bound, and as one it holds its variable at exactly 0.
-                rest = without_fixed(with_integers_fixed(known, rounded)).then(singletons_as_bounds)
+                rest = without_fixed(known.with_integers_fixed(rounded)).then(singletons_as_bounds)
                 point = rest.restore(solve_plain(rest.problem, quiet)).values
             self._completed[key] = None
             if point is not None and not check_point(known, point).violated:

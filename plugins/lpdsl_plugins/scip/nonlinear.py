@@ -62,9 +62,8 @@ def _by_cases(problem: Problem, column: int, known: Solution, options: Options) 
     """With a binary fixed at 0 and at 1. Progress is not shown, since it holds only for one case."""
     quiet, sense, cases = dataclasses.replace(options, report=Options().report), problem.objective.sense, []
     for value in (0, 1):
-        lower, upper = problem.lower.copy(), problem.upper.copy()
-        lower[column] = upper[column] = value
-        cases.append(solve_nonlinear(problem.replace(lower=lower, upper=upper, start=None), quiet))
+        fixed = problem.fixed(np.arange(problem.column_count) == column, value)
+        cases.append(solve_nonlinear(fixed.replace(start=None), quiet))
     cases = [case for case in cases if case.status != "infeasible"]
     if any(case.status == "unbounded" for case in cases):
         return Solution("unbounded")

@@ -32,11 +32,10 @@ def solve_quadratic(
     first, live = search.solve(tour), search.live
     if first.values is None:
         return None if first.status == "unbounded" else first
-    fixed = _grown(problem, live)
-    lower, upper = (np.where(fixed.integer, first.values, side) for side in (fixed.lower, fixed.upper))
-    point = _solve_relaxed(fixed.replace(lower=lower, upper=upper), options).values
+    grown = _grown(problem, live)
+    point = _solve_relaxed(grown.fixed(grown.integer, first.values), options).values
     point = first.values if point is None else point
-    complete = search.admit_below(search.best.own(fixed.objective.at(point)))
+    complete = search.admit_below(search.best.own(grown.objective.at(point)))
     point = np.pad(point, (0, live.column_count - len(point)))
     graph.searches = _SEARCHES
     cuts = live.rows(live.active[live.active >= problem.row_count])

@@ -106,13 +106,12 @@ def examine(relaxation: Relaxation, point: Floats, options: Options) -> Stationa
 
 def _completed(problem: Problem, known: Floats, options: Options) -> Floats | None:
     """The best point that has the known values. Rows with only those are for the verifier to judge."""
-    lower, upper = (np.where(np.isnan(known), side, known) for side in (problem.lower, problem.upper))
-    if (lower == upper).all():
-        return lower
-    settled = problem.matrix.row_sums((lower < upper)[problem.matrix.columns].astype(float)) == 0
+    problem = problem.fixed(~np.isnan(known), known)
+    if (problem.lower == problem.upper).all():
+        return problem.lower
+    settled = problem.matrix.only(problem.lower < problem.upper).counts == 0
     least, most = np.where(settled, -np.inf, problem.row_lower), np.where(settled, np.inf, problem.row_upper)
-    rest = problem.replace(lower=lower, upper=upper, row_lower=least, row_upper=most)
-    return lpdsl.solve_problem(rest, options).values
+    return lpdsl.solve_problem(problem.replace(row_lower=least, row_upper=most), options).values
 
 
 def _explained(
