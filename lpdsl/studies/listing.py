@@ -56,11 +56,6 @@ class Listing(NamedTuple):
         return self._replace(keys=keys, values=values)
 
 
-def labels_of(keys: Index, part: int) -> AllowedLabels:
-    """The labels that one part of a key may have."""
-    return AllowedLabels(keys, part)
-
-
 def exact_cells(labels: Sequence[Any], cells: Cells) -> Cells:
     """Labels that lpdsl wrote, which must not be read as a typed cell would be: "7" stays text."""
     words = Words()
@@ -143,7 +138,7 @@ def _headed(grid: Grid, name: str) -> list[int]:
 
 def _members_among(column: Cells, keys: Index, part: int) -> int:
     try:
-        return column.size - len(labels_of(keys, part).match(column)[1])
+        return column.size - len(AllowedLabels(keys, part).match(column)[1])
     except ModelError:
         return 0
 

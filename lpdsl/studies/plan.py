@@ -26,11 +26,11 @@ from lpdsl.core.table import heading_key
 from lpdsl.core.values import Values
 from lpdsl.data.cells import tidy_text
 from lpdsl.data.columns import Cells, filled_cells
-from lpdsl.data.keys import distinct_keys
+from lpdsl.data.keys import AllowedLabels, distinct_keys
 from lpdsl.data.sources import is_tabular
 from lpdsl.reports.plan_check import PlanCheck
 from lpdsl.reports.result import Result
-from lpdsl.studies.listing import Listing, Wanted, exact_cells, labels_of
+from lpdsl.studies.listing import Listing, Wanted, exact_cells
 from lpdsl.studies.solutions import is_in_block
 from lpdsl.studies.sources import DataSource, PlanSource, is_table_of_columns, open_source
 
@@ -298,7 +298,7 @@ def _matched(listing: Listing, name: str, keys: Index, strict: bool) -> Assignme
     for part, column in enumerate(listing.keys):
         found, strangers = _codes(column, keys, part, listing.is_saved)
         if strict and len(strangers):
-            raise labels_of(keys, part).not_a_member(
+            raise AllowedLabels(keys, part).not_a_member(
                 column, found, int(strangers[0]), f"the index of `{name}`"
             )
         is_member[strangers] = False
@@ -346,7 +346,7 @@ def label_codes(column: Cells, words: Words, is_saved: bool) -> Ints:
 
 def _codes(column: Cells, keys: Index, part: int, is_saved: bool) -> tuple[Ints, Ints]:
     """The code of each label, and the rows whose label the model lacks."""
-    allowed = labels_of(keys, part)
+    allowed = AllowedLabels(keys, part)
     try:
         codes, strangers = allowed.match(column)
     except ModelError:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import dataclasses
 import math
-import time
 from collections.abc import Sequence
 
 import numpy as np
@@ -91,7 +90,6 @@ def _completed(
         return given, 0
     seconds = _SHARE * options.remaining if math.isfinite(options.time_limit) else _SECONDS
     brief = Options(seconds, max(options.gap, _LOOSE_GAP), options.threads, interrupted=options.interrupted)
-    brief.started = time.monotonic()
     try:
         found, changed = solve_problem(edit.with_fixed(linked, columns, targets), brief), 0
         if found.status == "infeasible":
