@@ -53,11 +53,11 @@ class _MpsReader:
         if (unknown := rows < 0).any():
             missing, _ = names[unknown].numbered()
             declared = list(map(self.rows.text, range(len(self.rows))))
-            # Other solvers skip them all, and so solve another problem if one is a slip.
-            slipped = len(missing) > _MOST_DELETED_ROWS or (lines.length[owner[unknown]] & 1 == 0).any()
-            slipped = slipped or as_free_format(self.file) is not None
+            # Other solvers skip them all, and so solve another problem if one is a typo.
+            is_mistake = len(missing) > _MOST_DELETED_ROWS or (lines.length[owner[unknown]] & 1 == 0).any()
+            is_mistake = is_mistake or as_free_format(self.file) is not None
             for at, name in enumerate(map(missing.text, range(len(missing)))):
-                if (hint := did_you_mean(name, declared)) or slipped:
+                if (hint := did_you_mean(name, declared)) or is_mistake:
                     raise self.file.error(missing.starts[at], f"`{name}` is not in `ROWS`", hint)
                 self.file.warn(missing.starts[at], f"`{name}` is not in `ROWS`, so its entries are skipped")
             owner, rows, names, numbers = owner[~unknown], rows[~unknown], names[~unknown], numbers[~unknown]

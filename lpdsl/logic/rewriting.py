@@ -47,9 +47,8 @@ class Rewriting:
     uses: Annotated[Ints, np.int32(0)]  # How many rows, objectives and forms mention it.
     known: Annotated[Ints, np.int8(UNKNOWN)]  # The value that a truth column must have.
     replaceable: Annotated[Bools, False]  # A truth column that its one user may replace with another.
-    one_sided: Annotated[
-        Bools, False
-    ]  # A `max` or `min`, which may be any bound on its items where it has one polarity.
+    # A `max` or `min`, which may be any bound on its items where it has one polarity.
+    one_sided: Annotated[Bools, False]
     first_binary: Annotated[Ints, np.int32(-1)]  # These three describe an integer's binaries; see one_hot.py.
     first_value: Annotated[Floats, 0.0]
     value_count: Annotated[Ints, np.int32(0)]

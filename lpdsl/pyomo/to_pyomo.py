@@ -309,15 +309,15 @@ class _Builder:
         ]
 
     def _sums(self, matrix: Matrix, constants: Floats | None = None) -> list[Any]:
-        if not self.has_formulas or not (curved := matrix.only(self.is_formula)).nnz:
+        if not self.has_formulas or not (nonlinear := matrix.only(self.is_formula)).nnz:
             return self._linear_sums(matrix, constants)
         plain = matrix.only(~self.is_formula)
         sums, has_plain = self._linear_sums(plain, constants), plain.counts > 0
         has_plain |= False if constants is None else constants != 0
-        pairs = zip(curved.values.tolist(), self.formulas[curved.columns].tolist(), strict=True)
+        pairs = zip(nonlinear.values.tolist(), self.formulas[nonlinear.columns].tolist(), strict=True)
         terms = [formula if weight == 1 else weight * formula for weight, formula in pairs]
-        for row in np.flatnonzero(curved.counts).tolist():
-            own = terms[curved.indptr[row] : curved.indptr[row + 1]]
+        for row in np.flatnonzero(nonlinear.counts).tolist():
+            own = terms[nonlinear.indptr[row] : nonlinear.indptr[row + 1]]
             sums[row] = _total([*own, *sums[row].args] if has_plain[row] else own)
         return sums
 

@@ -12,7 +12,7 @@ import numpy as np
 import lpdsl
 from lpdsl import Floats
 
-#: Clarabel heeds a stop only between its iterations. It is set up in a moment from this many entries,
+#: Clarabel can be stopped only between its iterations. It is set up in a moment from this many entries,
 _QUICK_SETUP = 300_000
 #: and with this many in the factor, an iteration takes a moment too. Any other run needs a process.
 _QUICK_FACTOR = 1_000_000

@@ -1,4 +1,4 @@
-"""A sparse LU factorisation, which can take minutes and heeds no request to stop."""
+"""A sparse LU factorisation, which can take minutes and cannot be interrupted."""
 
 from __future__ import annotations
 

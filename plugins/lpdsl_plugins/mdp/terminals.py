@@ -1,4 +1,4 @@
-"""A state that appears only as `next` is terminal, so a slip of the pen there would give a wrong answer."""
+"""A state that appears only as `next` is terminal, so a typo there would give a wrong answer."""
 
 from __future__ import annotations
 
@@ -33,22 +33,22 @@ def check_terminals(states: lpdsl.Index, acting: int, declared: lpdsl.Index | No
 
     for end in ends:
         if meant := by_case.get(end.casefold()):
-            raise _slip(end, "differs only in case from", meant)
-        # Where states are a letter apart on purpose, as "cell a" and "cell b" are, one more is no slip.
+            raise _typo_error(end, "differs only in case from", meant)
+        # Where states are a letter apart on purpose, as "cell a" and "cell b" are, one more is no typo.
         if spellings and not re.fullmatch(_USUAL, end.casefold()):
             for meant in near(end):
                 if not near(meant):
-                    raise _slip(end, "looks like a misspelling of", meant)
+                    raise _typo_error(end, "looks like a misspelling of", meant)
 
 
 def _variants(label: str) -> list[tuple[str, ...]]:
-    """Two labels share a variant if they have the same numbers, and but for one slip the same letters."""
+    """Two labels share a variant if they have the same numbers, and but for one typo the same letters."""
     letters, numbers = re.sub(r"[\W\d_]", "", label.casefold())[:40], re.findall(r"\d+", label)
     shorter = [letters[:n] + letters[n + 1 :] for n in range(len(letters))]
     return [(word, *numbers) for word in dict.fromkeys([letters, *shorter]) if len(letters) >= 3]
 
 
-def _slip(end: str, how: str, state: str) -> lpdsl.ModelError:
+def _typo_error(end: str, how: str, state: str) -> lpdsl.ModelError:
     return lpdsl.ModelError(
         f'in `transitions`, the next state "{end}" {how} the state "{state}"',
         None,

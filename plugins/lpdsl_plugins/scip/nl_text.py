@@ -86,9 +86,9 @@ class NlText:
 
         # The nonlinear rows come first.
         is_nonlinear = problem.matrix.only(self._is_inlined).counts > 0
-        curved, straight = np.flatnonzero(is_nonlinear), np.flatnonzero(~is_nonlinear)
-        bodies = [*links, *self._sums(problem.matrix.take(curved), np.zeros(len(curved)))]
-        order, linear = np.append(curved, straight), problem.matrix.take(straight)
+        nonlinear_rows, linear_rows = np.flatnonzero(is_nonlinear), np.flatnonzero(~is_nonlinear)
+        bodies = [*links, *self._sums(problem.matrix.take(nonlinear_rows), np.zeros(len(nonlinear_rows)))]
+        order, linear = np.append(nonlinear_rows, linear_rows), problem.matrix.take(linear_rows)
         cost = problem.objective.sense * problem.objective.cost
         (objective,) = self._sums(lpdsl.Matrix.of(cost * self._is_inlined), np.zeros(1))
         costs = lpdsl.Matrix.of(cost * ~self._is_inlined)

@@ -122,7 +122,7 @@ def axes_of(table: lpdsl.Table, argument: str) -> dict[str, Floats]:
         filled = np.ones(len(table), bool) if column.present is None else column.present
         if not filled.any() or column.kind == "truth" or _plain(heading) == "weight":
             continue
-        # One slip of the pen must not turn a coordinate into a label, which would be ignored.
+        # One typo must not turn a coordinate into a label, which would be ignored.
         if column.kind == "number" or 2 * (~np.isnan(column.numbers()[filled])).sum() >= filled.sum():
             axes[heading] = table.numbers(heading).astype(np.float64)
             if (endless := np.isinf(axes[heading])).any():

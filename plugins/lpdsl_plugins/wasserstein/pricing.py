@@ -18,21 +18,21 @@ def cheapest(
     most of the runners-up, and costs no more than one minimum. Rows past the time limit get `inf`.
     """
     count = len(columns)
-    hand = -(-count // min(picks, count))
-    picks = -(-count // hand)
-    dealt = np.resize(lpdsl.scattered(count) if picks > 1 else np.arange(count), hand * picks)
-    charges = -prices[dealt]
+    group_size = -(-count // min(picks, count))
+    picks = -(-count // group_size)
+    order = np.resize(lpdsl.scattered(count) if picks > 1 else np.arange(count), group_size * picks)
+    charges = -prices[order]
     charges[count:] = np.inf
     places, values = np.zeros((len(rows), picks), np.int64), np.full((len(rows), picks), np.inf)
-    for part, strip in cost.strips(rows, columns[dealt]):
+    for part, strip in cost.strips(rows, columns[order]):
         strip += charges
-        hands = strip.reshape(-1, hand)
-        best = hands.argmin(axis=1)
+        groups = strip.reshape(-1, group_size)
+        best = groups.argmin(axis=1)
         places[part] = best.reshape(-1, picks)
-        values[part] = hands[np.arange(len(best)), best].reshape(-1, picks)
+        values[part] = groups[np.arange(len(best)), best].reshape(-1, picks)
         if options is not None and options.should_stop():
             break
-    return dealt[places + hand * np.arange(picks)], values
+    return order[places + group_size * np.arange(picks)], values
 
 
 def c_transform(

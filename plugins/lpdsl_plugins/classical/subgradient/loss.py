@@ -102,9 +102,9 @@ class Loss:
         excess = activity - activity.clip(self._limits[0][chosen], self._limits[1][chosen])
         forces = share * np.sign(excess)
         forces *= np.where(excess < 0, self._slacks[0].prices[chosen], self._slacks[1].prices[chosen])
-        curved = self._hessian @ point
-        value = self._constant + point @ (self._cost + curved / 2) + forces @ excess
-        slope = self._cost + curved + forces @ rows
+        quadratic_slope = self._hessian @ point
+        value = self._constant + point @ (self._cost + quadratic_slope / 2) + forces @ excess
+        slope = self._cost + quadratic_slope + forces @ rows
         if (side := self._side).matrix.n_rows:
             activity = side.matrix @ point
             excess = activity - activity.clip(side.lower, side.upper)

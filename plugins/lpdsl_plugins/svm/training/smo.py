@@ -74,12 +74,14 @@ def _working_set(rising: Floats, falling: Floats, random: np.random.Generator) -
         return np.arange(len(rising))
     free, level = np.isfinite(rising) & np.isfinite(falling), (rising.max() + falling.min()) / 2
     chosen, room = [], (_MOST - _VIOLATORS) // 2
-    for urge in (rising - level, level - falling):
+    for violations in (rising - level, level - falling):
         # The worst violators tend to be neighbours, which one step satisfies, so chance spreads them.
-        drawn = np.where(urge > 0, urge * np.square(np.square(random.random(len(urge)))), urge)
-        drawn[urge.argmax()] = np.inf
+        drawn = np.where(
+            violations > 0, violations * np.square(np.square(random.random(len(violations)))), violations
+        )
+        drawn[violations.argmax()] = np.inf
         rows = np.argpartition(np.where(free, np.inf, -drawn), _VIOLATORS // 2)[: _VIOLATORS // 2]
-        chosen.append(rows[urge[rows] > -2 * urge.max() - 0.01])
+        chosen.append(rows[violations[rows] > -2 * violations.max() - 0.01])
     rows = np.flatnonzero(free)
     if len(rows) > 2 * room:
         rows = rows[np.argsort(rising[rows])]

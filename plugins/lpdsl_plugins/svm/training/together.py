@@ -51,8 +51,8 @@ def train_together(
             if options.should_stop():
                 break
             batch.solve(options)
-            urge = batch.retire(options.gap)
-            if not len(batch.active) or not batch.renew(urge):
+            violations = batch.retire(options.gap)
+            if not len(batch.active) or not batch.renew(violations):
                 break
     fits.alpha, fits.b = batch.alpha(), fits.b - fits.w @ centre
 
@@ -117,10 +117,10 @@ class _Batch:
         active, costs = self.active, self.costs[self.active]
         margins = self.signs * (self.scores[active] + self.fits.b[active, None])
         # Padding comes before the working set, so that no sample can enter twice.
-        urge = np.where(costs > 0, 1 - margins, -1e300)
-        np.put_along_axis(urge, self.working, -np.inf, axis=1)
+        violations = np.where(costs > 0, 1 - margins, -1e300)
+        np.put_along_axis(violations, self.working, -np.inf, axis=1)
         if self.is_rough.all():
-            return urge
+            return violations
         penalties = np.square(self.fits.w[active]).sum(axis=1) / 2
         owners = np.broadcast_to(np.arange(len(active))[:, None], margins.shape)
         dual = self.beta[active] @ self.signs - penalties
@@ -129,21 +129,21 @@ class _Batch:
         )
         left = ~self.fits.is_solved[active] & (self.stalls < _MOST_STALLS)
         self.active, self.working, self.stalls = active[left], self.working[left], self.stalls[left]
-        return np.asarray(urge[left])
+        return np.asarray(violations[left])
 
-    def renew(self, urge: Floats) -> bool:
+    def renew(self, violations: Floats) -> bool:
         """Puts the worst violators in place of samples that are no support vectors. Says if there was room.
 
-        `urge` is how far each sample outside the working set violates its margin.
+        `violations` is how far each sample outside the working set violates its margin.
         """
-        violators = (urge > 0).sum(axis=1)
+        violators = (violations > 0).sum(axis=1)
         is_vector = self.beta[self.active[:, None], self.working] != 0
         old = int(is_vector.sum(axis=1).max())
         added = min(max(_ADDED, old // 2), int(violators.max()))
         self.is_rough, self.stalls = violators > added, self.stalls + (violators == 0)
         if added:
             kept = np.argsort(~is_vector, axis=1, kind="stable")[:, :old]
-            new = np.argpartition(-urge, added - 1, axis=1)[:, :added]
+            new = np.argpartition(-violations, added - 1, axis=1)[:, :added]
             self.working = np.hstack([np.take_along_axis(self.working, kept, axis=1), new])
         return bool(self.working.size * max(self.working.shape[1], self.points.shape[1]) <= _ENTRIES)
 

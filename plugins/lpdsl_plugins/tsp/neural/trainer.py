@@ -83,7 +83,7 @@ def _explore(
     network: Network,
     epsilon: float,
     random: np.random.Generator,
-    heed: Callable[[], None],
+    raise_if_stopped: Callable[[], None],
 ) -> tuple[Array, Array]:
     """The moves and costs of fresh episodes. The first does not explore."""
     states = np.tile(program.start(), (_FRESH, 1))
@@ -92,7 +92,7 @@ def _explore(
     explorations = (random.random((program.steps, _FRESH)) < epsilon) & (rows > 0)
     for step, exploring in enumerate(explorations):
         if step % 64 == 63 or network.slowness > 1:
-            heed()
+            raise_if_stopped()
         costs = program.costs(states)
         scores = costs + network(program.features(states), costs) * (step < program.steps - 1)
         if count := int(exploring.sum()):
@@ -107,7 +107,7 @@ def _explore(
 
 
 def _training_targets(
-    program: Program, network: Network, moves: Array, heed: Callable[[], None]
+    program: Program, network: Network, moves: Array, raise_if_stopped: Callable[[], None]
 ) -> tuple[Array, Array]:
     """For each step of these episodes, the features of its state and a target for the cost after its move.
 
@@ -122,7 +122,7 @@ def _training_targets(
     paid, expected, otherwise = np.empty((3, program.steps, count), np.float32)
     stride = max(1, _ENTRIES_AT_ONCE // (count * program.moves * network.slowness))
     for first in range(0, program.steps, stride):
-        heed()
+        raise_if_stopped()
         part = slice(first, first + stride)
         states = np.concatenate(visited[part])
         seen = features[first * count :][: len(states)] = program.features(states)
@@ -182,7 +182,7 @@ def train(
     def stop() -> bool:
         return watch(done, best.cost)
 
-    def heed() -> None:
+    def raise_if_stopped() -> None:
         if stop():
             raise Stopped
 
@@ -192,11 +192,11 @@ def train(
         share = done / iterations
         epsilon = min(0.5, _EXPLORING_MOVES / program.steps * (1 + 3 * max(0.0, 1 - 4 * share)))
         try:
-            fresh, costs = _explore(program, made, epsilon, random, heed)
+            fresh, costs = _explore(program, made, epsilon, random, raise_if_stopped)
             pool.add(fresh, costs)
             chosen = [best, Episode(fresh[0], float(costs[0]))]
             replayed = np.concatenate([fresh, pool.sample(_REPLAYED, random)])
-            features, targets = _training_targets(program, made, replayed, heed)
+            features, targets = _training_targets(program, made, replayed, raise_if_stopped)
         except Stopped:
             break
         moves, losses = replayed.T.ravel(), []
