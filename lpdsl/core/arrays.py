@@ -146,7 +146,7 @@ def extremes(values: Ints) -> tuple[int, int]:
 
 def largest(values: Floats) -> float:
     """The greatest absolute value."""
-    return greatest(np.abs(values))
+    return max(greatest(values), -least(values, 0.0))
 
 
 def some(mask: Bools) -> bool:

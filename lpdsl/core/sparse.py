@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lpdsl.core.arrays import Bools, Floats, Ints, every, offsets, runs, stable_order
+from lpdsl.core.arrays import Bools, Floats, Ints, largest, least, offsets, runs, stable_order
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -111,6 +112,10 @@ class Matrix:
         """The row of each entry."""
         return np.repeat(np.arange(self.n_rows, dtype=np.int32), self.counts)
 
+    def rows_at(self, entries: Ints) -> Ints:
+        """The rows of a few entries, without listing those of all."""
+        return self.indptr.searchsorted(entries.astype(np.int32), "right") - 1
+
     def equals(self, other: Matrix) -> bool:
         """Whether both have the same entries in the same order."""
         pairs = (self.indptr, other.indptr), (self.values, other.values), (self.columns, other.columns)
@@ -186,8 +191,18 @@ class Matrix:
         return bool(np.count_nonzero(self.counts) == self.n_rows)
 
     @cached_property
+    def greatest_size(self) -> float:
+        """The greatest absolute value of an entry: 0 if there is none, and NaN if any is."""
+        return largest(self.values)
+
+    @cached_property
+    def least_size(self) -> float:
+        """The least absolute value of an entry, or infinity if there is none."""
+        return least(np.abs(self.values), math.inf)
+
+    @property
     def is_finite(self) -> bool:
-        return every(np.isfinite(self.values))
+        return math.isfinite(self.greatest_size)
 
     def __matmul__(self, point: Floats) -> Floats:
         if self.nnz >= _SCIPY_ENTRIES:

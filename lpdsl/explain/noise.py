@@ -9,12 +9,13 @@ Only `ROUNDING` can make noise of a number above `FEASIBILITY`.
 from __future__ import annotations
 
 import dataclasses
+import math
 import warnings
 from collections.abc import Callable
 
 import numpy as np
 
-from lpdsl.core.arrays import Array, Bools, Floats, Ints
+from lpdsl.core.arrays import Array, Bools, Floats, Ints, largest, some
 from lpdsl.core.errors import ModelWarning
 from lpdsl.core.linear import Linear, Terms
 from lpdsl.core.problem import Objective, Problem
@@ -34,24 +35,28 @@ def denoised(problem: Problem, solution: Solution) -> Solution:
         return solution
     values, duals, reduced_costs = solution.values, solution.duals, solution.reduced_costs
     # A sweep asks this of every scenario, and most solutions have no number that is small enough.
-    if not any(part is not None and _has_small(part) for part in (values, duals, reduced_costs)):
+    if not any(part is not None and some(_small(part)) for part in (values, duals, reduced_costs)):
         return solution
     width, height = problem.column_count, problem.row_count
     point = denoised_point(problem, values[:width])
     if duals is not None:
-        duals = np.append(denoised_duals(problem, duals[:height]), duals[height:])
+        duals = _with_start(duals, denoised_duals(problem, duals[:height]))
     if reduced_costs is not None:
         own = denoised_reduced_costs(problem, point, duals, reduced_costs[:width])
-        reduced_costs = np.append(own, reduced_costs[width:])
-    values = np.append(point, values[width:])
+        reduced_costs = _with_start(reduced_costs, own)
+    values = _with_start(values, point)
     return dataclasses.replace(solution, values=values, duals=duals, reduced_costs=reduced_costs)
+
+
+def _with_start(values: Floats, start: Floats) -> Floats:
+    return start if len(start) == len(values) else np.append(start, values[len(start) :])
 
 
 def denoised_point(problem: Problem, point: Floats) -> Floats:
     """Sets to 0 each tiny value that no bound, row, objective or form has a use for."""
-    if not _has_small(point):
-        return point
     suspects = _tiny(point, problem.row_lower, problem.row_upper, problem.lower, problem.upper)
+    if not some(_small(point) if problem.definitions else suspects):
+        return point
     suspects &= (problem.lower <= 0) & (problem.upper >= 0)
     suspects &= (point != problem.lower) & (point != problem.upper)
     sums = [Linear.of_matrix(problem.matrix, _nearest_to_zero(problem.row_lower, problem.row_upper))]
@@ -116,7 +121,7 @@ def linear_values(linear: Linear, point: Floats) -> Floats:
 def formula_values(formula: Callable[[Solution], Array], solution: Solution) -> Array:
     """A formula's values, with 0 for each that the last digits of the solution decide."""
     values = formula(solution)
-    if values.dtype.kind != "f" or not _has_small(values):
+    if values.dtype.kind != "f" or not some(_small(values)):
         return values
     assert solution.values is not None
     with warnings.catch_warnings():
@@ -131,7 +136,7 @@ def block_values(values: Array) -> Array:
     """A block's rows may never be written out, so its values can be judged only against one another."""
     if values.dtype.kind != "f":
         return values
-    return without_noise(values, np.abs(values).max(initial=0, where=np.isfinite(values)) / 10)
+    return without_noise(values, _greatest_finite(values) / 10)
 
 
 def without_noise(values: Floats, scales: Floats | float) -> Floats:
@@ -140,18 +145,23 @@ def without_noise(values: Floats, scales: Floats | float) -> Floats:
     return np.where((np.abs(values) <= noise) & np.isfinite(scales), 0.0, values)
 
 
-def _has_small(values: Floats) -> bool:
-    return bool(np.count_nonzero(np.abs(values) <= FEASIBILITY) > np.count_nonzero(values == 0))
+def _small(values: Floats) -> Bools:
+    small: Bools = (values <= FEASIBILITY) & (values >= -FEASIBILITY) & (values != 0)
+    return small
 
 
 def _tiny(values: Floats, *data: Floats) -> Bools:
     """The values that are not 0, but small enough to be noise beside the others and the model's `data`."""
-    sizes = np.abs(values)
-    small: Bools = (sizes > 0) & (sizes <= FEASIBILITY)
-    if not small.any():
-        return small
-    largest = [np.abs(numbers).max(initial=0, where=np.isfinite(numbers)) for numbers in (values, *data)]
-    return small & (sizes <= max(TINY * min(1.0, max(largest)), ROUNDING * largest[0]))
+    if some(small := _small(values)):
+        sizes, most = np.abs(values[small]), _greatest_finite(values)
+        unit = min(1.0, max(most, *map(_greatest_finite, data))) if some(sizes <= TINY) else 1.0
+        small[small] = sizes <= max(TINY * unit, ROUNDING * most)
+    return small
+
+
+def _greatest_finite(values: Floats) -> float:
+    most = largest(values)
+    return most if math.isfinite(most) else largest(values[np.isfinite(values)])
 
 
 def _negligible(

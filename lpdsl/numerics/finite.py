@@ -14,7 +14,7 @@ from lpdsl.core.problem import Problem
 
 def check_numbers(problem: Problem) -> None:
     """Refuses, by name, a NaN anywhere and an infinite coefficient, cost or constant."""
-    if (entry := first_not_finite(problem.matrix.values)) is not None:
+    if not problem.matrix.is_finite and (entry := first_not_finite(problem.matrix.values)) is not None:
         refuse_coefficient(problem, entry, "which is not a finite number")
     for objective in problem.objectives:
         if (column := first_not_finite(objective.cost)) is not None:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from lpdsl.core.arrays import Bools, Floats, every, greatest, largest, least, some
+from lpdsl.core.arrays import Bools, Floats, distinct, every, greatest, largest, least, some
 from lpdsl.core.grow import rows_of
 from lpdsl.core.oracles import Rows
 from lpdsl.core.problem import Problem
@@ -104,7 +104,7 @@ def _negligible(rows: Rows, lower: Floats, upper: Floats) -> Bools:
 def without_negligible(problem: Problem) -> Problem:
     """Without the tiny entries that make no difference at any feasible point."""
     matrix = problem.matrix
-    if np.abs(matrix.values).min(initial=1) > NEGLIGIBLE:
+    if matrix.least_size > NEGLIGIBLE:
         return problem
     lower, upper = implied_bounds(problem)
     dropped = _negligible(rows_of(problem), lower, upper) & (lower < upper)[matrix.columns]
@@ -113,11 +113,13 @@ def without_negligible(problem: Problem) -> Problem:
 
 def has_well_scaled_entries(rows: Rows, lower: Floats, upper: Floats) -> bool:
     matrix = rows.matrix
-    sizes = np.abs(matrix.values)
-    if greatest(sizes) > LARGE:
+    if matrix.greatest_size > LARGE:
         return False
-    if least(sizes, 1.0) >= SMALL:
+    if matrix.least_size >= SMALL:
         return True
+    doubtful = distinct(matrix.rows_at(np.flatnonzero(~(np.abs(matrix.values) >= SMALL))))
+    rows = Rows(matrix := matrix.take(doubtful), rows.lower[doubtful], rows.upper[doubtful])
+    sizes = np.abs(matrix.values)
     kept = (sizes > _SMALLEST_KEPT) & (row_maxima(matrix, sizes)[matrix.rows] >= _COMPANION)
     bounded = np.isfinite(upper - lower)[matrix.columns]
     return bool(((sizes >= SMALL) | (kept & bounded) | _negligible(rows, lower, upper)).all())

@@ -9,6 +9,7 @@ from lpdsl.core.errors import ModelError, NonlinearError
 from lpdsl.core.features import Feature, first_named
 from lpdsl.core.problem import Problem
 from lpdsl.core.solution import Options, Reduction, Solution
+from lpdsl.numerics.tolerances import DROPPED
 from lpdsl.plugin.takes import accepted_by
 from lpdsl.reformulate.residue import without_residue
 
@@ -62,13 +63,14 @@ def route_for(problem: Problem, methods: Sequence[Method], options: Options) -> 
 
     Nonlinear terms are a `NonlinearError`, unless the methods come from `nonlinear_among`.
     """
-    accepted = methods[0].accepts.union(*(method.accepts for method in methods[1:]))
-    if not methods[0].is_nonlinear and "blocks" not in accepted:
+    first = methods[0]
+    accepted = first.accepts.union(*[method.accepts for method in methods])
+    if not first.is_nonlinear and "blocks" not in accepted:
         accepted -= {"nonlinear"}
     steps: list[str] = []
     reduction = Reduction.unchanged(problem)
     for name, is_needed, reformulate in _REFORMULATIONS:
-        if is_needed(reduction.problem, accepted, methods[0]):
+        if is_needed(reduction.problem, accepted, first):
             before = reduction.problem
             reduction = reduction.then(lambda current: reformulate(current, accepted, options))  # noqa: B023
             steps += [name] * (reduction.problem is not before)
@@ -130,10 +132,14 @@ _REFORMULATIONS: tuple[
         _without_hessian,
     ),
     ("quadratic rows as cones", lambda p, _, method: method.is_nonlinear and not p.integer.any(), _as_cones),
-    ("rounding residue dropped", lambda p, _, method: not method.origin, lambda p, *_: without_residue(p)),
+    (
+        "rounding residue dropped",
+        lambda p, _, method: not method.origin and p.matrix.least_size <= DROPPED,
+        lambda p, *_: without_residue(p),
+    ),
     (
         "lazy rows to a separator",
-        lambda p, accepted, _: "lazy" in p.features - accepted and "separators" in accepted,
+        lambda p, accepted, _: "lazy" in p.features and "lazy" not in accepted and "separators" in accepted,
         _deferred,
     ),
 )

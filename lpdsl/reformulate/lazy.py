@@ -115,11 +115,15 @@ class _LazyPool:
         """The deferred rows that stop an unbounded ray, and how fast it runs into each."""
         matrix = self._problem.matrix
         slope = matrix @ ray
-        limited = np.where(slope > 0, np.isfinite(self._upper), np.isfinite(self._lower))
+        limited = (slope > 0) & (self._upper < np.inf) | (slope < 0) & (self._lower > -np.inf)
+        np.abs(slope, out=slope)
+        # Only a slight slope can be noise, so few rows need their terms added up.
+        slight = np.flatnonzero(limited & (slope <= FEASIBILITY * matrix.greatest_size * np.abs(ray).sum()))
         # The solver may already hold a row that it has seen, and meet it only within its tolerance.
-        noise = np.where(self._seen, FEASIBILITY, SHARP) * (abs(matrix) @ np.abs(ray))
-        rows = np.flatnonzero(limited & (np.abs(slope) > noise))
-        return rows, np.abs(slope[rows])
+        noise = np.where(self._seen[slight], FEASIBILITY, SHARP) * (abs(matrix.take(slight)) @ np.abs(ray))
+        limited[slight] = slope[slight] > noise
+        rows = np.flatnonzero(limited)
+        return rows, slope[rows]
 
 
 def _worst_of_each_stretch(amounts: Floats, count: int) -> Ints:

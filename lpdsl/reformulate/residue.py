@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lpdsl.core.arrays import Bools, Floats, largest, least
+from lpdsl.core.arrays import Bools, Floats, largest
 from lpdsl.core.problem import Problem
 from lpdsl.core.solution import Reduction
 from lpdsl.core.sparse import row_maxima
@@ -17,8 +17,7 @@ from lpdsl.numerics.tolerances import DROPPED, HUGE_BOUND, RESIDUE, RHS_SHARE, T
 
 def without_residue(problem: Problem) -> Reduction:
     matrix = problem.matrix
-    if not least(sizes := np.abs(matrix.values), 1.0) <= DROPPED:
-        return Reduction.unchanged(problem)
+    sizes = np.abs(matrix.values)
     cleaned = problem.replace(matrix=matrix.with_entries(np.flatnonzero(~_is_residue(problem, sizes))))
     # In a model with other extreme numbers, it may be a matter of units.
     return Reduction.unchanged(cleaned if is_well_scaled(cleaned) else problem)
@@ -27,11 +26,13 @@ def without_residue(problem: Problem) -> Reduction:
 def without_droppable(problem: Problem) -> Problem:
     """For a solver that gets the problem unscaled: without what it would drop, where that does no harm."""
     matrix = problem.matrix
-    if not least(sizes := np.abs(matrix.values), 1.0) <= DROPPED:
+    if not matrix.least_size <= DROPPED:
         return problem
+    sizes = np.abs(matrix.values)
     row_peaks, sides = row_maxima(matrix, sizes)[matrix.rows], np.abs(signed_bounds(problem))
     # The sine of a large angle, as at the end of a year of hours, leaves more than `sin(pi)` does.
-    dwarfed = sizes <= DROPPED * np.minimum(row_peaks, _column_peaks(problem, sizes, np.zeros(matrix.n_cols)))
+    column_peaks = _column_peaks(problem, sizes, np.zeros(matrix.n_cols))[matrix.columns]
+    dwarfed = sizes <= DROPPED * np.minimum(row_peaks, column_peaks)
     in_units = sizes * largest(sides[sides < HUGE_BOUND]) > RHS_SHARE * row_peaks
     reach = np.maximum(np.abs(problem.lower), np.abs(problem.upper))[matrix.columns]
     limits = np.minimum(np.abs(problem.row_lower), np.abs(problem.row_upper))[matrix.rows]
@@ -43,13 +44,18 @@ def without_droppable(problem: Problem) -> Problem:
 
 def _is_residue(problem: Problem, sizes: Floats) -> Bools:
     """Residue is tiny beside another coefficient of its row, and beside another of its column or the cost."""
+    matrix, found = problem.matrix, sizes <= DROPPED
+    tiny = np.flatnonzero(found)
+    numbers, places = np.unique(matrix.rows_at(tiny), return_inverse=True)
+    rows = abs(matrix.take(numbers))
     peaks = _column_peaks(problem, sizes, np.abs(problem.objective.cost))
-    beside = np.minimum(row_maxima(problem.matrix, sizes)[problem.matrix.rows], peaks)
+    beside = np.minimum(row_maxima(rows, rows.values)[places], peaks[matrix.columns[tiny]])
     # What is far smaller still was not left by rounding.
-    return np.asarray((sizes <= np.minimum(RESIDUE * beside, DROPPED)) & (sizes >= RESIDUE**2.5 * beside))
+    found[tiny] = (sizes[tiny] <= RESIDUE * beside) & (sizes[tiny] >= RESIDUE**2.5 * beside)
+    return found
 
 
 def _column_peaks(problem: Problem, sizes: Floats, peaks: Floats) -> Floats:
-    """For each entry, the largest size in its column, or that column's own of `peaks`."""
+    """The largest size in each column, or that column's own of `peaks`."""
     np.maximum.at(peaks, problem.matrix.columns, sizes)
-    return peaks[problem.matrix.columns]
+    return peaks
