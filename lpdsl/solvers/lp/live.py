@@ -54,7 +54,8 @@ class LiveSolver(LoadedModel):
             return self._decide()
         lp = self._loaded()
         before = lp.iterations
-        outcome = lp.solve(self.sense * self.cost, self._own_cutoff(None if self.always_check else cutoff))
+        cutoff = None if cutoff is None or self.always_check else cutoff
+        outcome = lp.solve(self.sense * self.cost, self._own_cutoff(cutoff))
         self.iterations += lp.iterations - before
         believed = outcome.status == "optimal" and not (check or self.always_check)
         if not (believed or outcome.ending == Ending.kObjectiveBound or self._refutes(outcome.ray)):

@@ -38,9 +38,16 @@ class LoadedModel(LiveModel):
         #: An interior point method for the first solve, in place of the simplex method.
         self.interior: Literal["", "ipx", "hipo"] = ""
         self._lp: HighsLP | None = None
-        #: Whether no answer is believed unchecked, because the numbers are extreme or checking is cheap.
-        self.always_check = False
+        #: `always_check`, or the problem that will decide it. A solve that checks anyway never asks.
+        self._always_check: bool | Problem = False
         self._pooled: tuple[Ints, Rows] | None = None
+
+    @property
+    def always_check(self) -> bool:
+        """Whether no answer is believed unchecked, because the numbers are extreme or checking is cheap."""
+        if isinstance(self._always_check, Problem):
+            self._always_check = bool(scale.is_ill_conditioned(self._always_check))
+        return self._always_check
 
     def set_costs(self, costs: Any, columns: Where = None) -> None:
         where = _numbers(columns, self.column_count)
@@ -95,7 +102,7 @@ class LoadedModel(LiveModel):
         if lp := self._taking(rows.lower, rows.upper):
             if not self.always_check:
                 is_well_scaled = scale.has_well_scaled_entries(rows, self.lower, self.upper)
-                self.always_check = not is_well_scaled or self._is_cheap_and_ill_conditioned()
+                self._always_check = not is_well_scaled or (self._is_cheap_to_check() and self.snapshot())
             lp.add_rows(rows)
         return numbers
 
@@ -109,7 +116,7 @@ class LoadedModel(LiveModel):
             # Each new column is judged as a row would be.
             sideways = Rows(matrix, 0 * columns.cost, 0 * columns.cost)
             if not self.always_check:
-                self.always_check = not scale.has_well_scaled_entries(sideways, -infinite, infinite)
+                self._always_check = not scale.has_well_scaled_entries(sideways, -infinite, infinite)
             if len(self.active) < self.row_count:
                 matrix = matrix.renumbered(self._slots(), len(self.active))
                 matrix = matrix.with_entries(np.flatnonzero(matrix.columns >= 0))
@@ -191,7 +198,7 @@ class LoadedModel(LiveModel):
                 lp.set_bounds(at, self.lower[at], self.upper[at])
             if len(at := _differing(self.row_lower, self.row_upper, last.row_lower, last.row_upper)):
                 lp.set_row_bounds(at, self.row_lower[at], self.row_upper[at])
-            self._lp, self.always_check = lp, last.always_check
+            self._lp, self._always_check = lp, last._always_check
         elif not self._is_trivial() and (basis := lp.get_basis()):
             self.set_basis(Basis(basis.columns[:width], basis.rows[:height]))
         return self._lp is not None
@@ -226,7 +233,7 @@ class LoadedModel(LiveModel):
         if lp is None:
             problem = self._relaxation()
             well_scaled = scale.is_well_scaled(problem)
-            self.always_check = not well_scaled or self._is_cheap_and_ill_conditioned(problem)
+            self._always_check = not well_scaled or (self._is_cheap_to_check() and problem)
             style = "none" if well_scaled else scale.best_style(scale.without_huge_bounds(problem))
             setup = Setup(style)
             if scale.needs_scaling_up(problem):
@@ -236,9 +243,8 @@ class LoadedModel(LiveModel):
         lp.options = self.options
         return lp
 
-    def _is_cheap_and_ill_conditioned(self, problem: Problem | None = None) -> bool:
-        is_cheap = self.column_count * self.row_count <= _CHEAP_CELLS
-        return is_cheap and scale.is_ill_conditioned(problem or self.snapshot())
+    def _is_cheap_to_check(self) -> bool:
+        return self.column_count * self.row_count <= _CHEAP_CELLS
 
     def _relaxation(self) -> Problem:
         """The active rows, as a continuous minimisation."""
