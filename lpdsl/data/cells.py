@@ -32,6 +32,7 @@ TRUTHS = {"true": True, "false": False}
 
 # Three zeros are left alone, since 7.000 is also how much of the world writes 7000.
 _INTEGER_TEXT = re.compile(rf"({INTEGER})(?:\.(?!000$)0+)?")
+_CODE_TEXT = re.compile(CODE)
 # What could start a number, an error, a truth value, or a date with its month or weekday first.
 _MORE_THAN_A_WORD = re.compile(
     r"\n(?:[-0-9#]|true$|false$|(?:[a-z]+\.?,? ){1,2}\d+(?:\S* \S*\d|[-/.]\w+[-/.]|\S* [a-z]+\.?,? \d))",
@@ -116,7 +117,7 @@ def is_truth(cell: Cell) -> bool:
 
 
 def is_code(cell: Cell) -> bool:
-    return isinstance(cell, str) and re.fullmatch(CODE, cell) is not None
+    return isinstance(cell, str) and _CODE_TEXT.fullmatch(cell) is not None
 
 
 def cell_text(cell: Cell) -> str:

@@ -19,6 +19,8 @@ from lpdsl.data.columns import TYPED, ArrayCells, Cells, Locator, ObjectCells, P
 from lpdsl.data.numerals import EITHER_WAY, SIGNS_OF_GROUPING, Notation, Numeral, numeral, read_numbers
 
 _GLANCE = 200
+#: Python numbers this many texts in the time that Polars takes to begin.
+_FEW_CELLS = 500
 #: Letters and then a number, such as ORD-00017 or "Order 17": never a number, a truth value or a date.
 _IDENTIFIER = r"^[A-Za-z][A-Za-z_]*(?:[-_ #]?[0-9]+|[0-9_][0-9A-Za-z_]*)$"
 
@@ -71,7 +73,8 @@ def _offsets(micros: Ints, zone: str) -> Ints:
 
 @uses_polars
 def _distinct(series: pl.Series) -> tuple[Sequence[Any], Ints]:
-    if series.dtype.is_nested() or series.dtype in (pl.Object, pl.Null):
+    is_short_text = series.dtype == pl.String and len(series) <= _FEW_CELLS
+    if is_short_text or series.dtype.is_nested() or series.dtype in (pl.Object, pl.Null):
         return distinct(series.to_list())
     if series.dtype == pl.String:
         codes = series.cast(pl.Categorical(pl.Categories.random())).to_physical()

@@ -103,7 +103,7 @@ def _amounts(column: Cells) -> Floats | None:
         numbers = np.where(filled_cells(column), column.numbers(), 0).astype(np.float64)
     except ModelError:
         return None
-    return np.nan_to_num(numbers, posinf=0, neginf=0)
+    return np.where(np.isfinite(numbers), numbers, 0)
 
 
 def _step(numbers: Floats) -> float:
@@ -172,6 +172,8 @@ def _ranges(row: int, plain: Bools, groups: Ints | None) -> Iterator[Ints]:
 
 def _unnamed_total(grid: Grid, keys: Sequence[int]) -> int | None:
     """A last or first row that adds up all the others, or the first of two subtotals in a row."""
+    if all(map(_is_numeric, grid.columns)) and all(grid.columns[n].present is None for n in keys or [0]):
+        return None  # No row has a name, nor a gap where one would be.
     last = grid.size - 1
     for row, parts in ((last, range(last)), (0, range(1, grid.size))):
         if _odds(grid, keys, row, parts) >= _ODDS:
@@ -201,21 +203,26 @@ def _likely_subtotals(grid: Grid, keys: Sequence[int]) -> Iterator[list[tuple[in
         numbers = np.array(
             [(cell.value if cell.grouped is None else cell.grouped) if cell else 0 for cell in cells]
         )
-        numbers = np.nan_to_num(numbers, posinf=0, neginf=0).clip(-1e300, 1e300)
+        numbers = np.where(np.isfinite(numbers), numbers, 0).clip(-1e300, 1e300)
 
         def sum_below(start: int) -> tuple[int, range] | None:
-            fits = np.isclose(np.cumsum(numbers[start:-1]), numbers[start + 1 :], rtol=1e-9)[1:]
+            fits = _equal(numbers[start:-1].cumsum(), numbers[start + 1 :])[1:]
             row = start + 2 + int(fits.argmax()) if fits.any() else None
             return None if row is None else (row, range(start, row))
 
         def sum_above(row: int) -> tuple[int, range] | None:
-            fits = np.isclose(np.cumsum(numbers[row + 1 :]), numbers[row : row + 1], rtol=1e-9)[1:]
+            fits = _equal(numbers[row + 1 :].cumsum(), numbers[row : row + 1])[1:]
             return (row, range(row + 1, row + 3 + int(fits.argmax()))) if fits.any() else None
 
         # The first row may be a grand total.
         for find, start in ((sum_below, 0), (sum_above, 0), (sum_above, 1)):
             if (first := find(start)) and (second := find(max(first[0] + 1, first[1].stop))):
                 yield [first, second]
+
+
+def _equal(sums: Floats, totals: Floats) -> Bools:
+    """`np.isclose` takes ten times as long, and every table is asked."""
+    return np.abs(sums - totals) <= 1e-8 + 1e-9 * np.abs(totals)
 
 
 def _odds(grid: Grid, keys: Sequence[int], row: int, parts: range) -> float:

@@ -178,11 +178,13 @@ def _bind(
     spans: dict[str, Span | None],
     is_solving: bool = False,
 ) -> tuple[list[Any], dict[str, Any]]:
-    usage = f"usage: {_written(call.name, parameters)}"
-    named = {p.name: p for p in parameters if p.kind not in _VARIADIC and not _is_injected(p)}
+    def usage() -> str:
+        return f"usage: {_written(call.name, parameters)}"
+
+    bound: dict[str, Any] = {p.name: options for p in parameters if _is_injected(p)}
+    named = {p.name: p for p in parameters if p.kind not in _VARIADIC and p.name not in bound}
     rest = {p.kind: p for p in parameters if p.kind in _VARIADIC}
     places = [p for p in named.values() if p.kind is not Parameter.KEYWORD_ONLY]
-    bound: dict[str, Any] = {p.name: options for p in parameters if _is_injected(p)}
     further = []
     waiting = iter(places)
     for argument in call.arguments:
@@ -191,18 +193,18 @@ def _bind(
             parameter = next(waiting, rest.get(Parameter.VAR_POSITIONAL))
             if parameter is None:
                 limit = f"at most {plural(len(places), 'argument')} by position" if places else "no arguments"
-                raise ModelError(f"`{call.name}` takes {limit}", span, usage)
+                raise ModelError(f"`{call.name}` takes {limit}", span, usage())
         else:
             parameter = named.get(argument.keyword, rest.get(Parameter.VAR_KEYWORD))
             if parameter is None:
                 hint = did_you_mean(argument.keyword, named)
-                raise ModelError(f"`{call.name}` has no argument `{argument.keyword}`", span, hint, usage)
+                raise ModelError(f"`{call.name}` has no argument `{argument.keyword}`", span, hint, usage())
         name = argument.keyword or parameter.name
         value = _checked(argument, name, parameter.annotation, call)
         if parameter.kind is Parameter.VAR_POSITIONAL:
             further.append(value)
         elif name in bound:
-            raise ModelError(f"the argument `{name}` of `{call.name}` is given twice", span, usage)
+            raise ModelError(f"the argument `{name}` of `{call.name}` is given twice", span, usage())
         else:
             bound[name], spans[name] = value, span
     for name, parameter in named.items():
@@ -211,7 +213,7 @@ def _bind(
             hint = (
                 "to get the limits of the solve there, annotate it `lpdsl.Options`" if is_unmarked else None
             )
-            raise ModelError(f"`{call.name}` needs the argument `{name}`", call.span, usage, hint)
+            raise ModelError(f"`{call.name}` needs the argument `{name}`", call.span, usage(), hint)
     in_order = [p for p in parameters if p.kind < Parameter.VAR_POSITIONAL]
     return [bound.pop(p.name, p.default) for p in in_order] + further, bound
 
