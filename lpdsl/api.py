@@ -9,9 +9,10 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from numbers import Integral
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from lpdsl.core.collector import importing
@@ -103,16 +104,21 @@ class Strategy(NamedTuple):
             solver,
             start,
             None if alternatives is None else int(alternatives),
-            listed(differ, "differ"),
+            listed(differ, "differ") if differ is not None else (),
         )
 
     @property
     def solve(self) -> Solve:
         """One solve by the method, transforms and solver."""
-        with importing():
-            from lpdsl.pipeline import run
+        return partial(_pipeline().run, method=self.method, transforms=self.transforms, solver=self.solver)
 
-        return partial(run, method=self.method, transforms=self.transforms, solver=self.solver)
+
+@cache
+def _pipeline() -> ModuleType:
+    with importing():
+        from lpdsl import pipeline
+
+    return pipeline
 
 
 def compile(

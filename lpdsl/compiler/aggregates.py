@@ -14,7 +14,7 @@ from lpdsl.compiler.sparse_params import nonzero_filter
 from lpdsl.compiler.values import Relation, Sets, Value, merged
 from lpdsl.core.arrays import Ints, spread
 from lpdsl.core.errors import ModelError
-from lpdsl.core.linear import Linear
+from lpdsl.core.linear import ZERO, Linear
 from lpdsl.core.rounding import group_totals
 from lpdsl.core.times import Times
 from lpdsl.syntax.nodes import Expr, FunctionCall, ListLiteral, as_call, generator_in
@@ -79,9 +79,9 @@ def total(ev: Evaluator, node: FunctionCall, frame: Frame) -> Value:
     items = items_of(ev, node, frame)
     value = operands(ev, items)
     if isinstance(value, Linear):
+        if value.constant is ZERO or not np.count_nonzero(value.constant):
+            return value.summed(items.groups, frame.size)
         linear = Linear(value.size, value.terms).summed(items.groups, frame.size)
-        if not np.count_nonzero(value.constant):
-            return linear
         constants = group_totals(value.constant, items.groups, frame.size).values
         checked_result(ev, constants, node, frame)
         return Linear(frame.size, linear.terms, constants)

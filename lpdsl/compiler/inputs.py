@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 import os
 import re
@@ -120,10 +121,11 @@ def python_scalar(ev: Evaluator, value: Any) -> Data | None:
         return ComputedData("label", settled(np.array([code]), ev.words), ev.words)
     if isinstance(value, bool | np.bool_):
         return ev.truth_data(np.array([bool(value)]))
-    if isinstance(value, numbers.Integral) and abs(int(value)) < INTEGER_END:
+    # The test for an abstract class is slow, and a sweep gives floats again and again.
+    if not isinstance(value, float) and isinstance(value, numbers.Integral) and abs(int(value)) < INTEGER_END:
         return ev.number_data(np.array([int(value)]))
-    if isinstance(value, numbers.Real):
-        if np.isnan(float(value)):
+    if isinstance(value, (float, numbers.Real)):
+        if math.isnan(value):
             raise ModelError("the value given is not a number (NaN)")
         return ev.number_data(np.array([float(value)]))
     if isinstance(value, str):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import lru_cache
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -222,8 +223,9 @@ class Model:
         parts = dict(self._parts)
         moved = False  # Whether columns no longer have the numbers that they had last time.
         batched: list[StatementOutput | None] = []
-        for number, statement in enumerate(self.statements[:count]):
-            old = self._outputs[number] if number < len(self._outputs) else None
+        for number, (statement, old) in enumerate(
+            zip_longest(self.statements[:count], self._outputs[:count])
+        ):
             if old is None and statement.outline is not None and not batched:
                 from lpdsl.compiler.batches import compile_batch
 
@@ -370,14 +372,13 @@ def _same_variable(old: StatementOutput | None, new: StatementOutput) -> bool:
 
 def _block_objective(ev: Evaluator, outputs: list[StatementOutput]) -> list[StatementOutput]:
     """A model with one block and no objective takes the block's."""
+    blocks = [output.symbol for output in outputs if isinstance(output.symbol, BlockSymbol)]
+    if not (with_objective := [symbol for symbol in blocks if symbol.block.objective]):
+        return []
     dropped = {output.edit.name for output in outputs if isinstance(output.edit, Dropped)}
     if any(output.objective and output.objective.name not in dropped for output in outputs):
         return []
     ev.output = StatementOutput()
-    blocks = [output.symbol for output in outputs if isinstance(output.symbol, BlockSymbol)]
-    with_objective = [symbol for symbol in blocks if symbol.block.objective]
-    if not with_objective:
-        return []
     if len(blocks) > 1:
         total = " + ".join(f"{symbol.name}.{symbol.block.objective}" for symbol in with_objective)
         hint = f"write one, such as `minimize total: {total}`"

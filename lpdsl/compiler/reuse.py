@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from collections.abc import Set as AbstractSet
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from lpdsl.compiler.values import Relation, Value
+from lpdsl.core.arrays import same
 from lpdsl.syntax.nodes import BinaryOperation, Clause, Comparison, FunctionCall, Generator, Node, Signed, Sum
 from lpdsl.syntax.statements import (
     ConstraintStatement,
@@ -78,7 +77,7 @@ class Reuse:
 
 def _with_old_body(new: Relation, old: Value | None) -> Relation:
     """Where only the right-hand side has changed, keeps the old left side, whose matrix is built."""
-    if not isinstance(old, Relation) or not np.array_equal(old.body.constant, new.body.constant):
+    if not isinstance(old, Relation) or not same(old.body.constant, new.body.constant):
         return new
-    same = old.body.size == new.body.size and list(map(id, old.body.terms)) == list(map(id, new.body.terms))
-    return new._replace(body=old.body) if same else new
+    has_same_terms = list(map(id, old.body.terms)) == list(map(id, new.body.terms))
+    return new._replace(body=old.body) if has_same_terms and old.body.size == new.body.size else new

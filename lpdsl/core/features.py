@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
+from lpdsl.core.arrays import some
 from lpdsl.core.errors import Span
 
 if TYPE_CHECKING:
@@ -40,23 +41,25 @@ def _nonlinear(problem: Problem) -> list[Any]:
 
 _TESTS: dict[Feature, _Test] = {
     "integers": _Test(
-        "integer variables", lambda p: p.integer.any(), lambda p: p.variable_at(int(p.integer.argmax())).span
+        "integer variables", lambda p: some(p.integer), lambda p: p.variable_at(int(p.integer.argmax())).span
     ),
     "continuous": _Test(
         "continuous variables",
-        lambda p: (~p.integer & (p.lower != p.upper)).any(),
+        lambda p: some(~p.integer & (p.lower != p.upper)),
         lambda p: p.variable_at(int((~p.integer & (p.lower != p.upper)).argmax())).span,
     ),
     "quadratic": _Test(
         "a quadratic objective",
-        lambda p: any(goal.hessian is not None for goal in p.objectives),
+        lambda p: [goal for goal in p.objectives if goal.hessian is not None],
         lambda p: next(goal.span for goal in p.objectives if goal.hessian is not None),
     ),
-    "nonlinear": _Test("nonlinear terms", lambda p: _nonlinear(p), lambda p: _nonlinear(p)[0].span),
+    "nonlinear": _Test("nonlinear terms", _nonlinear, lambda p: _nonlinear(p)[0].span),
     "objectives": _Test("several objectives", lambda p: p.later_objectives, lambda p: p.objectives[1].span),
-    "logic": _Test("logic", lambda p: not all(getattr(form, "is_lowered", False) for form in p.definitions)),
+    "logic": _Test(
+        "logic", lambda p: [form for form in p.definitions if not getattr(form, "is_lowered", False)]
+    ),
     "blocks": _Test("blocks", lambda p: p.blocks, lambda p: p.blocks[0].span),
-    "lazy": _Test("lazy constraints", lambda p: any(rows.lazy for rows in p.constraints)),
+    "lazy": _Test("lazy constraints", lambda p: [rows for rows in p.constraints if rows.lazy]),
     "separators": _Test("rows that are found while solving", lambda p: p.separators),
     "pricers": _Test("columns that are found while solving", lambda p: p.pricers),
 }
@@ -65,8 +68,8 @@ ALL_FEATURES: frozenset[Feature] = frozenset(_TESTS)
 PLAIN: frozenset[Feature] = frozenset(["integers", "continuous", "quadratic", "objectives", "lazy"])
 
 
-def features_of(problem: Problem, among: frozenset[Feature] = ALL_FEATURES) -> frozenset[Feature]:
-    return frozenset([feature for feature in among if _TESTS[feature].is_present(problem)])
+def features_of(problem: Problem) -> frozenset[Feature]:
+    return frozenset([feature for feature, test in _TESTS.items() if test.is_present(problem)])
 
 
 def first_named(problem: Problem, features: frozenset[Feature]) -> tuple[str, Span | None]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ import numpy as np
 
 from lpdsl.core.arrays import Array, Bools, Floats, Ints, dot, filled
 from lpdsl.core.errors import ModelError, ModelWarning, Span, did_you_mean, plural
-from lpdsl.core.features import ALL_FEATURES, PLAIN, Feature, features_of
+from lpdsl.core.features import PLAIN, Feature, features_of
 from lpdsl.core.index import Index
 from lpdsl.core.linear import Linear
 from lpdsl.core.sparse import Matrix
@@ -258,13 +257,19 @@ class Problem:
         """What it holds that a method might not take, such as "integers" or "logic"."""
         return features_of(self)
 
-    @cached_property
+    @property
     def is_plain(self) -> bool:
-        return not features_of(self, ALL_FEATURES - PLAIN)
+        return self.features <= PLAIN
 
     def replace(self, **changes: Any) -> Problem:
         """A copy with some fields changed."""
-        return dataclasses.replace(self, **changes)
+        if unknown := changes.keys() - self.__dataclass_fields__.keys():
+            raise TypeError(f"a problem has no field `{min(unknown)}`")
+        # `dataclasses.replace` takes ten times as long, which shows in a small solve.
+        changed = object.__new__(type(self))
+        vars(changed).update(vars(self), **changes)
+        vars(changed).pop("features", None)
+        return changed
 
     def tightened(
         self, columns: Ints | slice, lower: Floats | float = -np.inf, upper: Floats | float = np.inf

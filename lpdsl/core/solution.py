@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias
 
 from lpdsl.core.arrays import Floats
 from lpdsl.core.values import Values
@@ -143,6 +143,12 @@ class Solution:
     refined: bool = False
     #: The method that gave the answer. lpdsl sets it.
     method: str = ""
+
+    def __copy__(self) -> Self:
+        """`copy`'s own way takes four times as long, and every answer is copied."""
+        copied = object.__new__(type(self))
+        vars(copied).update(vars(self))
+        return copied
 
 
 Solve: TypeAlias = Callable[["Problem", Options], Solution]

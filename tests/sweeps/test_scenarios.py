@@ -186,3 +186,12 @@ def test_a_generator_may_refill_the_common_data(container):
     """
     results = lpdsl.sweep(text=text, scenarios=scenarios(), data={"top": top})
     assert [result.objective for result in results] == [4, 12, 12, 4, 16] * 8
+
+
+def test_each_failure_stays_with_its_scenario_when_several_are_compiled_at_once(monkeypatch):
+    monkeypatch.setattr("lpdsl.sweeps.job._AHEAD_SECONDS", 60)
+    text = "param a var x >= 0 minimize cost: x subject to least: x >= 6 / a"
+    given = [1, 2, 0, 3, 0, 0, 6] * 5
+    results = lpdsl.sweep(text=text, scenarios=[{"a": a} for a in given], jobs=1)
+    assert [result.objective for result in results] == [6 / a if a else None for a in given]
+    assert ["division by zero" in result.reason for result in results] == [not a for a in given]

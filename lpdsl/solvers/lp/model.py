@@ -6,7 +6,7 @@ import numpy as np
 
 from lpdsl.core.arrays import Bools, Floats, Ints, distinct, every, some
 from lpdsl.core.errors import ModelError
-from lpdsl.core.features import ALL_FEATURES, PLAIN, features_of
+from lpdsl.core.features import ALL_FEATURES, PLAIN
 from lpdsl.core.grow import append_columns, columns_from, covering
 from lpdsl.core.oracles import Columns, Rows
 from lpdsl.core.problem import Problem
@@ -21,7 +21,7 @@ class LiveModel:
     """Read its arrays, and change them only through `LiveSolver`."""
 
     def __init__(self, problem: Problem) -> None:
-        if features_of(problem, _BEYOND_ROWS) or problem.objective.hessian is not None:
+        if problem.features & _BEYOND_ROWS or problem.objective.hessian is not None:
             raise ModelError("a live solver takes a linear problem without blocks or logic")
         check_numbers(problem)
         #: The problem as it was given.
