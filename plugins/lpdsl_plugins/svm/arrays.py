@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from lpdsl import Floats
+from lpdsl import Array, Floats
 
 #: A row for each sample: `Floats`, or a SciPy `csr_array`. SciPy is imported only for the latter.
 Points: TypeAlias = Any
@@ -19,6 +19,11 @@ def is_sparse(points: Any) -> bool:
 def dense(points: Points) -> Floats:
     result: Floats = points.toarray() if is_sparse(points) else points
     return result
+
+
+def rows_at(points: Points, rows: Array) -> Points:
+    """`take` copies whole rows, several times as fast as a subscript does."""
+    return points[rows] if is_sparse(points) else points.take(rows, axis=0)
 
 
 def squared_lengths(points: Points) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 
 import lpdsl
 from lpdsl import Array, Floats
-from lpdsl_plugins.svm.arrays import Points, moments
+from lpdsl_plugins.svm.arrays import Points, moments, rows_at
 from lpdsl_plugins.svm.machines import Machines
 
 
@@ -33,8 +33,10 @@ def hinge_oracle(
 
     def evaluate(point: Floats, batch: Array | None) -> tuple[float, Floats]:
         (w, b), samples = plane(point), slice(None) if batch is None else batch
-        chosen, sides = points if batch is None else points[batch], machines.signs[:, samples]
-        weights = costs[samples] * (count / chosen.shape[0])
+        chosen, sides, weights = points, machines.signs, costs
+        if batch is not None:
+            chosen, sides = rows_at(points, batch), sides.take(batch, axis=1)
+            weights = costs.take(batch) * (count / len(batch))
         slack = np.maximum(
             np.abs(sides) - sides * (machines.scores(w, chosen, samples) + machines.each(b, samples)), 0
         )
