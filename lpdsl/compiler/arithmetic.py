@@ -240,7 +240,12 @@ def _power(ev: Evaluator, node: BinaryOperation, frame: Frame) -> Value:
             return forms.product(ev, node, base, base)
         return nonlinear.power(ev, node, base, exponents, frame)
     bases = ev.read(base.numbers, first, frame)
-    powers = np.power(bases, exponents, dtype=np.float64)
+    if _are_integers(exponents):
+        # NumPy can take twenty times as long on a negative base.
+        powers = np.power(np.abs(bases), exponents, dtype=np.float64)
+        powers = np.copysign(powers, np.where(exponents & 1, bases, 1))
+    else:
+        powers = np.power(bases, exponents, dtype=np.float64)
     if _are_integers(bases, exponents) and (exponents >= 0).all() and _largest(powers) < INTEGER_END:
         powers = np.power(bases, exponents)
     error = None if base.error is None else base.error * np.abs(exponents)
