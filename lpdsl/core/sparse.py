@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lpdsl.core.arrays import Bools, Floats, Ints, largest, least, offsets, runs, stable_order
+from lpdsl.core.arrays import Bools, Floats, Ints, every, largest, least, offsets, runs, stable_order
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -200,9 +200,9 @@ class Matrix:
         """The least absolute value of an entry, or infinity if there is none."""
         return least(np.abs(self.values), math.inf)
 
-    @property
+    @cached_property
     def is_finite(self) -> bool:
-        return math.isfinite(self.greatest_size)
+        return every(np.isfinite(self.values))
 
     def __matmul__(self, point: Floats) -> Floats:
         if self.nnz >= _SCIPY_ENTRIES:

@@ -103,14 +103,21 @@ def keywords_of(function: Callable[..., Any], takes_problem: bool = True) -> lis
 
 def _parameters(function: Callable[..., Any], takes_problem: bool) -> list[Parameter]:
     # Reading a signature takes longer than a small solve, and a sweep calls one function again and again.
+    # An object may be too large to keep, so what is remembered is its class's `__call__`.
+    given, method = int(takes_problem), inspect.getattr_static(type(function), "__call__", None)
+    has_own = (
+        hasattr(function, "__wrapped__") or hasattr(function, "__signature__")
+    )
+    if inspect.isfunction(method) and not (has_own or isinstance(function, type)):
+        function, given = method, given + 1
     read = _remembered_parameters if inspect.isfunction(function) else _read_parameters
-    return read(function, takes_problem)
+    return read(function, given)
 
 
-def _read_parameters(function: Callable[..., Any], takes_problem: bool) -> list[Parameter]:
-    parameters = list(inspect.signature(function).parameters.values())
-    if takes_problem and parameters and parameters[0].kind not in _VARIADIC:
-        del parameters[0]
+def _read_parameters(function: Callable[..., Any], given: int) -> list[Parameter]:
+    """Without the first few, which are `given` apart from the call."""
+    listed = inspect.signature(function).parameters.values()
+    parameters = [p for place, p in enumerate(listed) if place >= given or p.kind in _VARIADIC]
     inner = inspect.unwrap(getattr(function, "func", function))
     scope = getattr(inner.__init__ if isinstance(inner, type) else inner, "__globals__", {})  # type: ignore[misc]
     return [p.replace(annotation=_resolved(p.annotation, scope)) for p in parameters]
