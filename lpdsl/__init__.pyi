@@ -61,9 +61,9 @@ from .core.solution import why_stopped as why_stopped
 from .core.sparse import Matrix as Matrix
 from .core.table import Table as Table
 from .core.values import Values as Values
-from .data import read_table as read_table
-from .data import read_text as read_text
 from .data.plugged import DataFile as DataFile
+from .data.tables import read_table as read_table
+from .data.text import read_text as read_text
 from .files.atomic import replacing as replacing
 from .files.saved import SavedFields as SavedFields
 from .files.saved import SavedFormat as SavedFormat

@@ -10,6 +10,7 @@ import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache, partial
+from importlib import import_module
 from numbers import Integral
 from pathlib import Path
 from types import ModuleType
@@ -20,6 +21,7 @@ from lpdsl.core.errors import ModelError, ModelWarning
 from lpdsl.core.problem import Call, Problem
 from lpdsl.core.solution import Options, Progress, Solution, Solve
 from lpdsl.core.subscripts import Names, listed
+from lpdsl.data.text import read_text
 from lpdsl.explain.noise import denoised
 from lpdsl.files import file_format, read_problem
 from lpdsl.mathprog import model_of, named_data
@@ -116,9 +118,7 @@ class Strategy(NamedTuple):
 @cache
 def _pipeline() -> ModuleType:
     with importing():
-        from lpdsl import pipeline
-
-    return pipeline
+        return import_module("lpdsl.pipeline")
 
 
 def compile(
@@ -448,9 +448,6 @@ def _read(path: Path, data: Data | None, optimised: frozenset[str]) -> tuple[Pro
     if file_format(path):
         _refuse_data(data, path.name)
         return read_problem(path).replace(inputs=(str(path.absolute()),)), None
-    with importing():
-        from lpdsl.data import read_text
-
     return _compiled(read_text(path), data, path, optimised)
 
 

@@ -16,7 +16,7 @@ def all_diagnostics(file: Path, data: Mapping[str, Any], first: ModelError) -> l
     """The errors and warnings of a model at which compiling has stopped with `first`."""
     from lpdsl.compiler.diagnosis import Diagnosis
     from lpdsl.compiler.lenient import LenientComposition
-    from lpdsl.data import read_text
+    from lpdsl.data.text import read_text
     from lpdsl.files import file_format
     from lpdsl.mathprog import DATA_FILE, is_mathprog
 

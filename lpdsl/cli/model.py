@@ -162,7 +162,7 @@ def show(
 def _data_lines(file: Path, data: dict[str, Any], wanted: str, everything: bool) -> list[Line]:
     """None, unless `wanted` is a param or a table, or a part of one."""
     from lpdsl.core.subscripts import parts_of
-    from lpdsl.data import read_text
+    from lpdsl.data.text import read_text
     from lpdsl.files import file_format
     from lpdsl.mathprog import model_of
     from lpdsl.reports.shown_data import shown_data

@@ -23,7 +23,7 @@ from lpdsl.core.block import Unknowns
 from lpdsl.core.errors import ModelError, Span
 from lpdsl.core.problem import Argument, Call
 from lpdsl.core.values import Values
-from lpdsl.data import read_table
+from lpdsl.data.tables import read_table
 from lpdsl.syntax.nodes import (
     Dot,
     Expr,

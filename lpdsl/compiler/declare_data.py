@@ -20,8 +20,10 @@ from lpdsl.core.arrays import spread
 from lpdsl.core.errors import ModelError
 from lpdsl.core.index import Index
 from lpdsl.core.rounding import combined, holds
-from lpdsl.data import InlineSource, load_param, load_set, load_table
 from lpdsl.data.objects import is_sparse
+from lpdsl.data.params import load_param
+from lpdsl.data.sources import InlineSource
+from lpdsl.data.tables import load_set, load_table
 from lpdsl.syntax.nodes import (
     Comparison,
     Connective,

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 from lpdsl.compiler.inputs import local_path
 from lpdsl.core.errors import ModelError, Span, did_you_mean, placed_at
 from lpdsl.core.limits import MAX_DEPTH
-from lpdsl.data import read_text
+from lpdsl.data.text import read_text
 from lpdsl.syntax.nodes import Constant, Dot, FunctionCall, Name, Node
 from lpdsl.syntax.parser import parse_model, whole_span
 from lpdsl.syntax.statements import IncludeStatement, InputStatement, Statement, UseStatement

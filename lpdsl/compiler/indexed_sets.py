@@ -15,8 +15,8 @@ from lpdsl.compiler.recursion import Recursion, SetStore
 from lpdsl.compiler.symbols import IndexedSetSymbol
 from lpdsl.compiler.values import Sets, united
 from lpdsl.core.index import Factor, Index
-from lpdsl.data import InlineSource
 from lpdsl.data.indexed_sets import load_indexed_set
+from lpdsl.data.sources import InlineSource
 from lpdsl.syntax.nodes import Expr, ListLiteral, MappingLiteral, looks_up
 from lpdsl.syntax.statements import SetStatement
 

@@ -19,7 +19,8 @@ from lpdsl.core.errors import ModelError, Span, did_you_mean, plural
 from lpdsl.core.labels import INTEGER_END, text_of
 from lpdsl.core.problem import Argument
 from lpdsl.core.times import TIME_TYPES, code_of
-from lpdsl.data import FileSource, InlineSource
+from lpdsl.data.files import FileSource
+from lpdsl.data.sources import InlineSource
 from lpdsl.data.times import has_clock, literal_code, settled
 from lpdsl.syntax.nodes import (
     Constant,

@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from lpdsl.core.arrays import Array, Bools, Ints
+from lpdsl.core.arrays import Array, Bools, Ints, distinct
 from lpdsl.core.errors import ModelError, closest
 from lpdsl.core.index import Index
 from lpdsl.core.labels import TRUTH_BASE, Key, Words, show
@@ -139,7 +139,7 @@ class Table:
             return False
         column = self.column(heading)
         is_counter = column.kind == "number" and column.present is None and column.numbers().dtype.kind == "i"
-        return is_counter and len(np.unique(column.numbers())) == len(self)
+        return is_counter and len(distinct(column.numbers())) == len(self)
 
     def with_column(self, old: Column, new: Column) -> Table:
         changed = copy.copy(self)

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from lpdsl.core.arrays import Bools, Floats, Ints
+from lpdsl.core.arrays import Bools, Floats, Ints, distinct
 from lpdsl.core.errors import ModelError, did_you_mean, plural
 from lpdsl.core.problem import Objective, Problem
 from lpdsl.core.sparse import Matrix
@@ -115,7 +115,8 @@ class _MpsReader:
         more = MpsStructures(self.sections, self.rows[kept], self.columns)
         hessian = more.hessian(name)
         structures = Structures(semicontinuous, more.conditions(), more.products(), more.ordered_sets())
-        unused = np.setdiff1d(np.arange(len(marked), len(self.columns)), structures.columns)
+        unmarked = np.arange(len(marked), len(self.columns))
+        unused = np.setdiff1d(unmarked, distinct(structures.columns), assume_unique=True)
         self.file.warn_unused(self.columns[unused[hessian.counts[unused] == 0] if hessian else unused])
         return self.file.problem(
             entries,

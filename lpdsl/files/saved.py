@@ -12,7 +12,7 @@ import numpy as np
 
 from lpdsl.core.arrays import Floats, Ints
 from lpdsl.core.errors import ModelError
-from lpdsl.data import read_text
+from lpdsl.data.text import read_text
 from lpdsl.files.atomic import replacing
 
 T = TypeVar("T")

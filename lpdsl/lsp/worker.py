@@ -37,8 +37,7 @@ from lpdsl.compiler.symbols import (
 from lpdsl.core.errors import ModelError, plural
 from lpdsl.core.labels import Words, show
 from lpdsl.core.paths import stamp
-from lpdsl.data import FileSource
-from lpdsl.data.files import top_of
+from lpdsl.data.files import FileSource, top_of
 from lpdsl.data.grid import Layout
 from lpdsl.data.inline import read_inline
 from lpdsl.lsp.marks import Mark, marks_of

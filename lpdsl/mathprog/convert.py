@@ -21,7 +21,7 @@ from lpdsl.core.arrays import Array
 from lpdsl.core.errors import ModelError, Span
 from lpdsl.core.index import Index
 from lpdsl.core.problem import Problem
-from lpdsl.data import read_text
+from lpdsl.data.text import read_text
 from lpdsl.files.atomic import replacing
 from lpdsl.mathprog import is_mathprog, named_data
 from lpdsl.mathprog.actions import Action

@@ -13,13 +13,13 @@ from lpdsl.core.index import Index
 from lpdsl.core.labels import Words
 from lpdsl.core.table import heading_key
 from lpdsl.core.values import Values
-from lpdsl.data import load_param
 from lpdsl.data.cells import is_a
 from lpdsl.data.columns import Cells, KeyCells, PickedCells, Place, array_cells, list_cells, text_cells
 from lpdsl.data.grid import Grid, numbered_rows
 from lpdsl.data.keys import AllowedLabels
 from lpdsl.data.numerals import Notation
 from lpdsl.data.objects import index_cells, is_collection, key_cells, level_cells, sequence_cells
+from lpdsl.data.params import load_param
 
 VALUE = "value"
 

@@ -18,8 +18,8 @@ from lpdsl.core.paths import stamp
 from lpdsl.core.subscripts import owner_of
 from lpdsl.core.table import Column, Table, heading_key
 from lpdsl.core.times import TIME_TYPES, code_of, label_of
-from lpdsl.data import read_table
 from lpdsl.data.objects import is_frame
+from lpdsl.data.tables import read_table
 from lpdsl.sweeps.sources import Inputs, ModelSource, snapshot
 
 #: The column, or the key, that names a scenario.

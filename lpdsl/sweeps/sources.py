@@ -16,7 +16,7 @@ from lpdsl.compiler.includes import IncludedFiles
 from lpdsl.core.errors import ModelError
 from lpdsl.core.problem import Problem
 from lpdsl.core.subscripts import owner_of
-from lpdsl.data import read_text
+from lpdsl.data.text import read_text
 from lpdsl.files import file_format
 from lpdsl.mathprog import model_of, named_data
 from lpdsl.syntax.nodes import Constant

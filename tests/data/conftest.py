@@ -1,7 +1,7 @@
 import pytest
 
 from lpdsl.core.errors import Source, Span
-from lpdsl.data import InlineSource
+from lpdsl.data.sources import InlineSource
 
 
 @pytest.fixture

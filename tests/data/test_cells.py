@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 from lpdsl.core.errors import ModelError
 from lpdsl.core.labels import Words
-from lpdsl.data import read_table
 from lpdsl.data.columns import Place, filled_cells, text_cells
 from lpdsl.data.numerals import Notation
 from lpdsl.data.series import TextCells
+from lpdsl.data.tables import read_table
 
 MARCH_4, MARCH_15 = datetime.date(2027, 3, 4), datetime.date(2027, 3, 15)
 

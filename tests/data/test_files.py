@@ -9,7 +9,9 @@ import polars as pl
 import pytest
 
 from lpdsl.core.errors import ModelError
-from lpdsl.data import FileSource, read_table, read_text
+from lpdsl.data.files import FileSource
+from lpdsl.data.tables import read_table
+from lpdsl.data.text import read_text
 
 CLEAN = "Site,Unit Cost,Supply\nGenève,2.5,70\n007,1234.5,50\nNA,3,-65\n"
 BODY = CLEAN.partition("\n")[2]

@@ -9,8 +9,8 @@ import pytest
 from lpdsl.core.errors import ModelError
 from lpdsl.core.index import Index
 from lpdsl.core.values import Values
-from lpdsl.data import load_param
 from lpdsl.data.columns import filled_cells
+from lpdsl.data.params import load_param
 
 PLANTS = Index.of(["a", "b"])
 MARKETS = Index.of(["x", "y", "z"])

@@ -13,7 +13,7 @@ from lpdsl.compiler import compile_text
 from lpdsl.core.errors import ModelError
 from lpdsl.core.index import Index
 from lpdsl.core.labels import Words
-from lpdsl.data import load_set, load_table, read_table
+from lpdsl.data.tables import load_set, load_table, read_table
 
 COLUMNS = {"Item": ["a", "b"], "Unit Cost": [1.5, 2]}
 FRAME = pd.DataFrame(COLUMNS)

@@ -9,7 +9,9 @@ import xlsxwriter
 
 from lpdsl.core.errors import ModelError
 from lpdsl.core.index import Index
-from lpdsl.data import FileSource, load_param, load_table, read_table
+from lpdsl.data.files import FileSource
+from lpdsl.data.params import load_param
+from lpdsl.data.tables import load_table, read_table
 
 
 @pytest.fixture
