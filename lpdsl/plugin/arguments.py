@@ -105,9 +105,7 @@ def _parameters(function: Callable[..., Any], takes_problem: bool) -> list[Param
     # Reading a signature takes longer than a small solve, and a sweep calls one function again and again.
     # An object may be too large to keep, so what is remembered is its class's `__call__`.
     given, method = int(takes_problem), inspect.getattr_static(type(function), "__call__", None)
-    has_own = (
-        hasattr(function, "__wrapped__") or hasattr(function, "__signature__")
-    )
+    has_own = hasattr(function, "__wrapped__") or hasattr(function, "__signature__")
     if inspect.isfunction(method) and not (has_own or isinstance(function, type)):
         function, given = method, given + 1
     read = _remembered_parameters if inspect.isfunction(function) else _read_parameters
