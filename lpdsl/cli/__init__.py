@@ -37,6 +37,12 @@ def run() -> None:
         raise
 
 
+# CPython keeps frames in chunks of 16 KB, and maps a new one for each call that crosses the end of the last.
+# A deep import, such as that of Polars, can do so a thousand times. A frame this large gets a chunk of
+# 256 KB, and leaves nearly half of it for the calls within.
+run.__code__ = run.__code__.replace(co_stacksize=17_000)
+
+
 def _skip_teardown(codes: list[object]) -> None:
     """Freeing each object takes a twentieth of a small solve. Only a plugin might have left a file open."""
     from contextlib import suppress

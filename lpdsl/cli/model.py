@@ -146,7 +146,6 @@ def show(
     NAME may also be a param, a table, or a column such as depots.rent.
     """
     from lpdsl.api import Strategy
-    from lpdsl.pipeline import transformed
     from lpdsl.reports.expanded import expanded
 
     strategy = Strategy.of(transform=transform, prefix="--")
@@ -154,9 +153,11 @@ def show(
         console.say(lines)
         return
     problem = opened(file, settings, data, changes).problem
-    console.say(
-        expanded(transformed(problem, strategy.transforms) if transform else problem, name, everything)
-    )
+    if transform:
+        from lpdsl.pipeline import transformed
+
+        problem = transformed(problem, strategy.transforms)
+    console.say(expanded(problem, name, everything))
 
 
 def _data_lines(file: Path, data: dict[str, Any], wanted: str, everything: bool) -> list[Line]:
