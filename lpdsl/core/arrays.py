@@ -95,7 +95,7 @@ def scattered(count: int) -> Ints:
     step = max(1, round(count * 0.381966))
     while math.gcd(step, count) > 1:
         step += 1
-    return np.arange(count) * step % max(count, 1)
+    return np.arange(0, count * step, step) % max(count, 1)
 
 
 def connected_components(tails: Ints, heads: Ints, count: int) -> Ints:

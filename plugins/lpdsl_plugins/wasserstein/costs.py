@@ -91,8 +91,8 @@ class PointCost(Cost):
         return self._raised(self._squares(rows, columns))
 
     def strips(self, rows: Ints, columns: Ints) -> Iterator[tuple[slice, Floats]]:
-        x, y = self.x[rows], self.y[columns]
-        centre = y.mean(axis=0)
+        x, y = self.x.take(rows, axis=0), self.y.take(columns, axis=0)
+        centre = np.einsum("ij->j", y) / len(y)
         x, y = x - centre, y - centre
         norms = np.einsum("ij,ij->i", x, x)
         left = np.column_stack([x, norms, np.ones(len(x))])
@@ -119,11 +119,12 @@ class PointCost(Cost):
         """The leaves of a k-d tree: each aligned run of 2, 4, 8... points is one of its cells."""
         order, places = np.arange(len(rows)), np.arange(len(rows))
         for level in range((len(rows) - 1).bit_length(), 1, -1):
-            points, firsts, cells = self.x[rows[order]], places[:: 1 << level], places >> level
+            points, firsts, cells = self.x.take(rows[order], axis=0), places[:: 1 << level], places >> level
             low = np.minimum.reduceat(points, firsts)
             spans = np.maximum.reduceat(points, firsts) - low
-            axes = spans.argmax(axis=1)[cells]
-            along = (points[places, axes] - low[cells, axes]) / np.maximum(spans[cells, axes], 1e-300)
+            axes, each = spans.argmax(axis=1), np.arange(len(firsts))
+            start, span = low[each, axes], np.maximum(spans[each, axes], 1e-300)
+            along = (points[places, axes[cells]] - start[cells]) / span[cells]
             order = order[np.argsort(2 * cells + along, kind="stable")]
         return order
 
