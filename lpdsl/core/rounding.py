@@ -94,7 +94,7 @@ def total(terms: Sequence[Floats], errors: Sequence[Floats | None] = ()) -> Summ
     if len(terms) > _FEW_TERMS:
         sums = np.where(np.isfinite(lost), sums + lost, sums)
     inherited = [np.abs(terms[n]) * error for n, error in enumerate(errors) if error is not None]
-    return _after_cancellation(sums, sizes, combined(*inherited))
+    return after_cancellation(sums, sizes, combined(*inherited))
 
 
 def difference(a: Floats, b: Floats) -> Floats:
@@ -117,10 +117,10 @@ def group_totals(terms: Floats, groups: Ints, size: int, error: Floats | None = 
     leading -= shifts
     sums, rest = sums_of(leading), sums_of(terms - leading)
     sums = np.where(np.isfinite(rest), sums + rest, sums)
-    return _after_cancellation(sums, sizes, None if error is None else sums_of(np.abs(terms) * error))
+    return after_cancellation(sums, sizes, None if error is None else sums_of(np.abs(terms) * error))
 
 
-def _after_cancellation(sums: Floats, sizes: Floats, inherited: Floats | None) -> Summed:
+def after_cancellation(sums: Floats, sizes: Floats, inherited: Floats | None = None) -> Summed:
     """Restores decimals where terms cancel: 0.1 + 0.2 - 0.3 is 0, and 1000.1 - 1000 is 0.1.
 
     `sizes` are the sums of the terms' magnitudes, and `inherited` is the absolute error that they brought.
@@ -146,7 +146,7 @@ def _after_cancellation(sums: Floats, sizes: Floats, inherited: Floats | None) -
 
 
 def with_decimals_restored(total: float, size: float) -> float:
-    """As `_after_cancellation`, for one sum, where NumPy would take a hundred times as long."""
+    """As `after_cancellation`, for one sum, where NumPy would take a hundred times as long."""
     if not (_CANCELLATION if size <= _LARGE else 2) * abs(total) < size < math.inf or not total % 1:
         return total
     scale = 10.0 ** min(max(14 - math.floor(math.log10(size)), 2), 300)

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import numpy as np
 
-from lpdsl.core.arrays import Floats, dot, largest, least
+from lpdsl.core.arrays import Floats, dot, greatest, largest, least, some
 from lpdsl.core.oracles import Rows
-from lpdsl.core.problem import Objective
+from lpdsl.core.problem import Objective, Problem
 from lpdsl.core.sparse import row_maxima
 from lpdsl.numerics.feasibility import tolerated_violations, unit_of
 from lpdsl.numerics.tolerances import (
     CANCELLATION,
     COMPUTED,
+    EPSILON,
     FEASIBILITY,
     LAST_DIGIT,
     OFFSET_SHARE,
+    ROUNDING,
     TINY,
     VISIBLE_GAIN,
 )
@@ -58,6 +60,25 @@ def gain_exceeds_gap(objective: Objective, point: Floats, worth: float, gap: flo
     varying = _varying(objective, point)
     excess = worth - max(gap, FEASIBILITY) * varying
     return excess > 0 and excess > VISIBLE_GAIN * allowed_gap(objective, point, 0)
+
+
+def rests_on_rounding(problem: Problem, point: Floats, duals: Floats) -> bool:
+    """Whether the last digits of the rows' terms could decide the optimum.
+
+    They could if they are worth more than the gap at the rows' prices. They could also if they hide a visible
+    move of a variable in a binding row, since a point that makes that move may have quite other prices.
+    """
+    matrix, sizes = problem.matrix, np.abs(point)
+    terms = abs(matrix) @ sizes
+    if EPSILON * dot(np.abs(duals), terms) > allowed_gap(problem.objective, point, FEASIBILITY):
+        return True
+    if LAST_DIGIT * greatest(terms) <= FEASIBILITY * matrix.least_size:
+        return False
+    activity = matrix @ point
+    is_binding = np.minimum(activity - problem.row_lower, problem.row_upper - activity) <= ROUNDING * terms
+    visible = np.where(problem.lower < problem.upper, FEASIBILITY * np.maximum(sizes, 1), np.inf)
+    moves = np.abs(matrix.values) * visible[matrix.columns]
+    return some(LAST_DIGIT * (terms * is_binding)[matrix.rows] > moves)
 
 
 def may_be_superoptimal(

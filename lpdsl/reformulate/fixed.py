@@ -11,6 +11,7 @@ from lpdsl.core.grow import rows_of
 from lpdsl.core.members import kept
 from lpdsl.core.oracles import Candidate, Rows, Separator
 from lpdsl.core.problem import Objective, Problem
+from lpdsl.core.rounding import after_cancellation
 from lpdsl.core.solution import Reduction, Solution
 from lpdsl.core.sparse import Matrix
 from lpdsl.numerics.tolerances import EPSILON, INHERITED
@@ -31,8 +32,9 @@ def without_fixed(problem: Problem) -> Reduction:
         shift, sizes = matrix @ base, abs(matrix)
         # A fraction at which a variable is fixed often comes from an earlier solve, and has its error.
         inherited = INHERITED * np.minimum(sizes @ (np.abs(base) * (base != np.rint(base))), 100)
-        noise = EPSILON * (sizes @ np.abs(base)) + inherited
-        lower, upper = (np.where(np.abs(side - shift) <= noise, 0, side - shift) for side in rows[1:])
+        terms = sizes @ np.abs(base)
+        sides = (after_cancellation(side - shift, terms).values for side in rows[1:])
+        lower, upper = (np.where(np.abs(side) <= EPSILON * terms + inherited, 0, side) for side in sides)
         return Rows(narrowed(matrix), lower, upper)
 
     def objective_left(objective: Objective) -> Objective:

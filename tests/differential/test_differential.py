@@ -28,6 +28,8 @@ HARD = {
     "an objective is held at a point that misses a row": ("objectives", 990661151),
     "presolve finds no solution, though it has a start": ("objectives", 990672295),
     "a search's point misses a row by its last digit": ("objectives", 1002490),
+    "a QP's point misses a row by its last digits": ("quadratic", 1230380),
+    "fixing the integers cancels a row's leading digits": ("mixed", 1240714),
     "the rounding of a slope frees a variable": ("piecewise", 990658319),
     "far along a ray, the costs pass for rounding": ("quadratic", 938127300),
 }

@@ -12,14 +12,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lpdsl.core.arrays import Floats, dot
+from lpdsl.core.arrays import Floats
 from lpdsl.core.grow import rows_of
 from lpdsl.core.problem import Problem
 from lpdsl.numerics import scaling as scale
 from lpdsl.numerics.duality import dual_bound
 from lpdsl.numerics.farkas import aggregate_rows, bounds_cross, is_ray
 from lpdsl.numerics.feasibility import tolerated_violations
-from lpdsl.numerics.gap import allowed_gap
+from lpdsl.numerics.gap import allowed_gap, rests_on_rounding
 from lpdsl.numerics.tolerances import COMPUTED, EPSILON, FEASIBILITY, ROUNDING, SHARP
 from lpdsl.numerics.verify import check_point
 from lpdsl.solvers.highs.lp import HighsLP, LPResult, Setup
@@ -136,19 +136,15 @@ class Certifier:
             return None
         claim = claim._replace(values=point)
         # Where the rows conflict a little, or their last digits count, the exact optimum may differ.
-        prefers_exact = is_clean and (room or self._rests_on_rounding(claim)) and _is_tiny(problem)
+        prefers_exact = (
+            is_clean and (room or rests_on_rounding(problem, point, claim.duals)) and _is_tiny(problem)
+        )
         if is_clean and not prefers_exact and self._is_proof(claim, SHARP):
             return claim._replace(status="optimal")
         is_optimal = is_clean and self._is_proof(claim, COMPUTED)
         if is_optimal or not self._best:
             self._best = claim._replace(status="optimal" if is_optimal else "feasible")
         return None
-
-    def _rests_on_rounding(self, claim: LPResult) -> bool:
-        """Whether the last digit of each row's terms, at that row's price, is worth more than the gap."""
-        problem = self.problem
-        worth = EPSILON * dot(np.abs(claim.duals), abs(problem.matrix) @ np.abs(claim.values))
-        return worth > allowed_gap(problem.objective, claim.values, FEASIBILITY)
 
     def _is_trickle(self, point: Floats) -> bool:
         """Whether a violation is large beside its row's terms, so that a big-M could amplify it."""

@@ -17,7 +17,7 @@ from lpdsl.numerics.convexity import diagonal_of
 from lpdsl.numerics.duality import tangent_bound
 from lpdsl.numerics.farkas import has_empty_range
 from lpdsl.numerics.feasibility import tolerated_violations, violated_rows
-from lpdsl.numerics.gap import allowed_gap, may_be_superoptimal
+from lpdsl.numerics.gap import allowed_gap, may_be_superoptimal, rests_on_rounding
 from lpdsl.numerics.tolerances import COMPUTED, DISTANT, FEASIBILITY, ROUNDING, SHARP
 from lpdsl.numerics.verify import check_point
 from lpdsl.reformulate.fixed import without_fixed
@@ -95,7 +95,7 @@ class _Solve:
         if self.best.status != "optimal" and (verdict := self._exactly(exact.is_small)):
             return verdict
         # A miss that is worth nothing here may be what lets the point pass a lazy row.
-        if self._misses_a_row() and (verdict := self._exactly(exact.is_tiny)) and verdict.values is not None:
+        if self._is_inexact() and (verdict := self._exactly(exact.is_tiny)) and verdict.values is not None:
             return verdict
         if self.best.status != "optimal":
             self.best.duals = None
@@ -111,9 +111,12 @@ class _Solve:
         costs, sizes = np.abs(objective.cost), np.abs(values)
         return some((costs > 0) & (sizes > DISTANT) & (abs(objective.hessian) @ sizes > DISTANT * costs))
 
-    def _misses_a_row(self) -> bool:
-        values = self.best.values
-        return values is not None and len(tolerated_violations(rows_of(self.problem), values)[0]) > 0
+    def _is_inexact(self) -> bool:
+        problem, point, duals = self.problem, self.best.values, self.best.duals
+        if point is None or not exact.is_tiny(problem):
+            return False
+        misses_a_row = len(tolerated_violations(rows_of(problem), point)[0]) > 0
+        return misses_a_row or (duals is not None and rests_on_rounding(problem, point, duals))
 
     def _attempt(self, reduction: Reduction) -> bool:
         """Says whether it found the optimum."""
