@@ -118,8 +118,8 @@ class Expansion:
         duals = _cut(solution.duals, model.row_count, self.problem.row_count, bool(model.separators))
         reduced = _cut(solution.reduced_costs, *columns)
         own = dataclasses.replace(solution, values=_cut(values, *columns), reduced_costs=reduced, duals=duals)
-        if own.status == "optimal" and own.values is not None and own.bound is not None:
-            own.bound = self._without_rounding(own.bound, own.values)
+        if own.status == "optimal" and values is not None and own.bound is not None:
+            own.bound = self._without_rounding(own.bound, values)
         if values is None or not self.index_maps:
             return own
         answers = {}
@@ -133,13 +133,19 @@ class Expansion:
         return with_answers(model, own, answers)
 
     def _without_rounding(self, bound: float, values: Floats) -> float:
-        """Multiplying out `(x - 1e6)^2` leaves a huge constant, in whose last digits a bound is lost."""
+        """Multiplying out `(x - 1e6)^2` leaves huge terms, in whose last digits a bound is lost."""
         model, written = self.model, self.problem.objective
-        if written.hessian is None or written.offset == model.objective.offset:
+        if written.hessian is None or not (model.definitions or model.blocks):
             return bound
-        value = model.objective.at(model.completed(values))
-        error = ROUNDING * abs(written.offset - model.objective.offset)
-        return value if abs(value - bound) <= error else bound
+        terms, sizes = (
+            abs(written.offset - model.objective.offset),
+            np.abs(values[: self.problem.column_count]),
+        )
+        if bound == written.at(values):
+            # The bound is the point's own value, with all the rounding of that sum.
+            terms += sizes @ (abs(written.hessian) @ sizes)
+        value = model.objective.at(model.completed(values[: model.column_count]))
+        return value if abs(value - bound) <= ROUNDING * terms else bound
 
 
 def _cut(array: Floats | None, count: int, added: int, keep_added: bool) -> Floats | None:

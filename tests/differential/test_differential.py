@@ -30,6 +30,7 @@ HARD = {
     "a search's point misses a row by its last digit": ("objectives", 1002490),
     "a QP's point misses a row by its last digits": ("quadratic", 1230380),
     "fixing the integers cancels a row's leading digits": ("mixed", 1240714),
+    "a square that is multiplied out has huge terms": ("quadratic", 1249201),
     "the rounding of a slope frees a variable": ("piecewise", 990658319),
     "far along a ray, the costs pass for rounding": ("quadratic", 938127300),
 }
