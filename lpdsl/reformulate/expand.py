@@ -14,13 +14,13 @@ import numpy as np
 from lpdsl.blocks.answers import checked, with_answers
 from lpdsl.blocks.inline import Inliner
 from lpdsl.blocks.mentions import objective_weight
-from lpdsl.core.arrays import Floats, Ints, padded
+from lpdsl.core.arrays import Floats, Ints, dot, padded
 from lpdsl.core.errors import ModelError, NonlinearError
 from lpdsl.core.index import Index
 from lpdsl.core.members import by_name, joined
 from lpdsl.core.problem import Problem
 from lpdsl.core.solution import Options, Reduction, Solution, Status
-from lpdsl.numerics.tolerances import ROUNDING
+from lpdsl.numerics.tolerances import EPSILON, ROUNDING
 from lpdsl.plugin.errors import blaming
 
 #: Up to this many columns, blocks are written out in full beside the model's integers.
@@ -137,15 +137,11 @@ class Expansion:
         model, written = self.model, self.problem.objective
         if written.hessian is None or not (model.definitions or model.blocks):
             return bound
-        terms, sizes = (
-            abs(written.offset - model.objective.offset),
-            np.abs(values[: self.problem.column_count]),
-        )
-        if bound == written.at(values):
-            # The bound is the point's own value, with all the rounding of that sum.
-            terms += sizes @ (abs(written.hessian) @ sizes)
+        sizes = np.abs(values[: self.problem.column_count])
+        error = ROUNDING * abs(written.offset - model.objective.offset)
+        error += EPSILON * dot(sizes, abs(written.hessian) @ sizes)
         value = model.objective.at(model.completed(values[: model.column_count]))
-        return value if abs(value - bound) <= ROUNDING * terms else bound
+        return value if abs(value - bound) <= error else bound
 
 
 def _cut(array: Floats | None, count: int, added: int, keep_added: bool) -> Floats | None:

@@ -85,7 +85,7 @@ class _Tableau:
 
     def __init__(self, problem: Problem, room: Floats, options: Options) -> None:
         objective, self.width, self.options = problem.objective, problem.column_count, options
-        self.sense = -1 if objective.maximize else 1
+        self.sense, self.integer = -1 if objective.maximize else 1, problem.integer
         self.cost = _sparse_rows(Matrix.of(self.sense * objective.cost))[0]
         hessian = objective.hessian or Matrix.empty(0, 0)
         self.hessian = _sparse_rows(hessian.with_values(self.sense * hessian.values))
@@ -103,7 +103,12 @@ class _Tableau:
         self.pivots = 0
 
     def point(self) -> Floats:
-        return np.array([float(value) for value in self.values[: self.width]])
+        """An integer variable's fraction is never rounded away, so that a search can branch on it."""
+        point = np.array([float(value) for value in self.values[: self.width]])
+        for k in np.flatnonzero(self.integer & (point % 1 == 0)).tolist():
+            if self.values[k].denominator > 1:
+                point[k] = math.nextafter(point[k], math.inf if self.values[k] > point[k] else -math.inf)
+        return point
 
     def _at(self, form: SparseRow) -> Fraction:
         return sum((value * self.values[k] for k, value in form.items()), Fraction())
