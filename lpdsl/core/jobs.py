@@ -33,6 +33,11 @@ GRACE = 0.4
 #: Seconds between two looks at the clock while waiting.
 TICK = 0.05
 _STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
+_FAULTS = {signal.SIGSEGV, signal.SIGABRT, signal.SIGFPE, signal.SIGILL}
+
+
+class CrashError(RuntimeError):
+    """A job's process died of a fault in compiled code."""
 
 
 class Job(Generic[T]):
@@ -80,7 +85,9 @@ class Job(Generic[T]):
             # A program that reaps its children itself may have got there first.
             with suppress(ProcessLookupError, ChildProcessError):
                 os.kill(self._process, signal.SIGKILL)
-                os.waitpid(self._process, 0)
+                killer = -os.waitstatus_to_exitcode(os.waitpid(self._process, 0)[1])
+                if killer in _FAULTS and self._outcome[0] == "error":
+                    self._outcome = "error", CrashError("the solver crashed")
             os.close(self._orders)
             self._process = 0
         self._thread.join(GRACE)

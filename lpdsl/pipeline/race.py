@@ -16,7 +16,7 @@ from typing import TypeAlias
 import numpy as np
 
 from lpdsl.core.arrays import Floats, largest
-from lpdsl.core.jobs import TICK, Job, Jobs
+from lpdsl.core.jobs import TICK, CrashError, Job, Jobs
 from lpdsl.core.machine import be_first_to_go, free_memory
 from lpdsl.core.problem import Problem
 from lpdsl.core.solution import VERDICTS, Options, Progress, Solution, Stopped, why_stopped
@@ -89,7 +89,7 @@ class _Race(BestPoint):
         self.finder = -1
         self.numbers: dict[Job[Solution], int] = {}
         self.unproved: list[Solution] = []
-        self.failure: MemoryError | None = None
+        self.failure: Exception | None = None
         self.note = ""
 
     def run(self, legs: Sequence[tuple[Leg, int]], head_start: float) -> Solution:
@@ -106,6 +106,9 @@ class _Race(BestPoint):
                     leg, threads = rivals.pop(0)
                     self._start(jobs, partial(_as_rival, leg, os.getpid(), is_mip(self.problem)), threads)
                 seconds = TICK
+        if isinstance(self.failure, CrashError) and not self._is_closed():
+            # Outside a race each search gets a process of its own, so the next can take over from a crash.
+            return self._best() if self.options.should_stop() else legs[0][0](self.options)
         if self.failure and self.point is None:
             raise self.failure
         return self._best()
@@ -129,9 +132,9 @@ class _Race(BestPoint):
         try:
             solution = verify(self.problem, job.result(), self.options)
         except Exception as error:
-            if not number and not isinstance(error, MemoryError | Stopped):
+            if not number and not isinstance(error, MemoryError | CrashError | Stopped):
                 raise
-            self.failure = error if isinstance(error, MemoryError) and not number else self.failure
+            self.failure = self.failure if number or isinstance(error, Stopped) else error
             return None
         if solution.status in VERDICTS:
             self.bounds.pop(number, None)

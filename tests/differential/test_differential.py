@@ -11,6 +11,7 @@ from differential.families import FAMILIES, model_of
 from differential.routes import Answer, fault_in, trial
 
 import lpdsl
+from lpdsl.core.jobs import can_fork
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -40,6 +41,35 @@ HARD = {
 def test_a_hard_model_gets_the_exact_answer(cause):
     family, seed = HARD[cause]
     assert [row[3] for row in trial([family], ["default"], seed)] == ["right"]
+
+
+@pytest.mark.skipif(not can_fork(), reason="only a process can contain a crash")
+@pytest.mark.parametrize("raced", [False, True])
+def test_a_model_that_crashes_highs_is_solved(raced, monkeypatch):
+    monkeypatch.setattr("lpdsl.pipeline.default._BRIEF_MIP_SECONDS", 0 if raced else 60)
+    text = """
+    var a binary var b >= -3, <= 3, integer var x >= 0, <= 1000 var y >= -inf
+    minimize z: 0.0017 * a + 0.2 * b - 2 * x
+    subject to c: 2000000 * b + 0.00384 * a - 300000 * x == -294000000
+    subject to d: -0.00731 * y + 0.00148 * a + 120000 * x - 8120000 * b == 95640005.3537709
+    subject to e: -666000 * b + 0.0025 * a - 0.0461 * x + 959000 * y >= -704364856.1
+    """
+    result = lpdsl.solve(text=text, threads=2)
+    assert (result.status, result.objective) == ("optimal", pytest.approx(-1999.4))
+
+
+def test_a_fraction_too_small_for_a_float_is_branched_on():
+    text = """
+    var a binary var b >= 0, <= 1000, integer var x >= -100, <= 100 var y >= -1000, <= 1000
+    var z >= 0, <= 1000000 maximize gain: 900 * b - 0.21 * y - 27.2 * a + 0.047 * x
+    subject to c: -0.021 * z - 0.0047 * y + 420000 * b + 0.06 * a + 398000 * x <= 224237314.436154
+    subject to d: 1100000 * b + 350000 * a + 0.00983 * z <= 598400244.097925
+    subject to e: 299 * b - 401 * a - 0.016 * z == 162650.9576
+    subject to f: -1.74 * b >= -946.56
+    subject to g: 0.00134 * x - 300 * z + 0.00591 * b - 287000 * a == -94541.7992444
+    """
+    result = lpdsl.solve(text=text)
+    assert (result.status, result.objective) == ("optimal", pytest.approx(489646.60618))
 
 
 def test_an_optimum_that_rests_on_last_digits_is_exact():

@@ -9,6 +9,7 @@ from typing import Any
 import highspy
 import numpy as np
 
+from lpdsl.core.jobs import CrashError
 from lpdsl.core.problem import Problem
 from lpdsl.core.solution import Options, Progress, Solution, Status, Stopped, why_stopped
 from lpdsl.numerics.tolerances import STRICT_INTEGRALITY
@@ -17,6 +18,8 @@ from lpdsl.solvers.highs.runner import LIMITS, Ending, configured, run_stoppably
 
 #: With more entries than this the search gets its own process, since some of its phases ignore a stop.
 _FORKED_ENTRIES = 3_000
+#: So it does where entries differ by this factor, since its presolve can then crash.
+_FORKED_SPREAD = 1e8
 #: A second presolve gets this long, on top of twice the time of the first.
 _PRESOLVE_SECONDS = 0.25
 #: HiGHS's large neighbourhood search (LNS) solves smaller MIPs to find solutions, and takes most of the time
@@ -92,8 +95,12 @@ def _searched(problem: Problem, options: Options, strict: bool) -> Solution:
         return Solution(status, values, bound, iterations=iterations), ending in LIMITS
 
     watched = dataclasses.replace(options, report=report, found=found)
+    matrix = problem.matrix
+    fork = matrix.nnz > _FORKED_ENTRIES or matrix.greatest_size > _FORKED_SPREAD * matrix.least_size
     try:
-        solution, is_limited = run_stoppably(highs, watched, claim, problem.matrix.nnz > _FORKED_ENTRIES)
+        solution, is_limited = run_stoppably(highs, watched, claim, fork)
+    except CrashError:
+        solution, is_limited = dataclasses.replace(last, bound=None), False
     except Stopped:
         solution, is_limited = last, True
     return dataclasses.replace(solution, notes=(why_stopped(options),)) if is_limited else solution
