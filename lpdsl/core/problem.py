@@ -93,6 +93,10 @@ class Objective(NamedTuple):
         quadratic = 0.0 if self.hessian is None else float(point @ (self.hessian @ point)) / 2
         return self.offset + dot(self.cost, point) + quadratic
 
+    def terms_at(self, point: Floats) -> float:
+        """The sum of the sizes of the terms that vary, which the rounding error of `at` is a share of."""
+        return Objective(np.abs(self.cost), hessian=self.hessian and abs(self.hessian)).at(np.abs(point))
+
     def gradient(self, point: Floats) -> Floats:
         return self.cost if self.hessian is None else self.cost + self.hessian @ point
 

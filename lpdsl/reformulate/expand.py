@@ -14,7 +14,7 @@ import numpy as np
 from lpdsl.blocks.answers import checked, with_answers
 from lpdsl.blocks.inline import Inliner
 from lpdsl.blocks.mentions import objective_weight
-from lpdsl.core.arrays import Floats, Ints, dot, padded
+from lpdsl.core.arrays import Floats, Ints, padded
 from lpdsl.core.errors import ModelError, NonlinearError
 from lpdsl.core.index import Index
 from lpdsl.core.members import by_name, joined
@@ -137,9 +137,7 @@ class Expansion:
         model, written = self.model, self.problem.objective
         if written.hessian is None or not (model.definitions or model.blocks):
             return bound
-        sizes = np.abs(values[: self.problem.column_count])
-        error = ROUNDING * abs(written.offset - model.objective.offset)
-        error += EPSILON * dot(sizes, abs(written.hessian) @ sizes)
+        error = ROUNDING * abs(written.offset - model.objective.offset) + EPSILON * written.terms_at(values)
         value = model.objective.at(model.completed(values[: model.column_count]))
         return value if abs(value - bound) <= error else bound
 

@@ -8,6 +8,7 @@ from lpdsl.core.problem import Problem
 from lpdsl.core.solution import VERDICTS, Options, Solution
 from lpdsl.numerics.best_point import worsening
 from lpdsl.numerics.propagation import with_integer_bounds
+from lpdsl.numerics.scaling import without_negligible
 from lpdsl.numerics.verify import verify
 from lpdsl.solvers import exact
 
@@ -20,7 +21,7 @@ def settled(problem: Problem, claim: Solution, options: Options) -> Solution:
         return claim
     if verify(problem, claim, options).status in VERDICTS:
         return claim
-    found = verify(problem, _enumerated(with_integer_bounds(problem), options), options)
+    found = verify(problem, _enumerated(with_integer_bounds(without_negligible(problem)), options), options)
     # A point that meets the rows within tolerance counts as a solution.
     is_infeasible = found.status == "infeasible" and claim.values is None
     return found if found.status == "optimal" or is_infeasible else claim

@@ -139,7 +139,7 @@ class _MixedSearch(BestPoint):
         if self.point is None:
             return False
         objective, gap = self.objective, self.options.gap
-        terms = abs(objective.offset) + float(np.abs(objective.cost) @ np.abs(self.point))
+        terms = abs(objective.offset) + objective.terms_at(self.point)
         noise = min(allowed_gap(objective, self.point, 0), ROUNDING * terms + self.noise)
         return self.value - self.bound <= gap * _size(self.problem, self.point) + noise
 
