@@ -95,7 +95,9 @@ class Lifted:
         unit = 2.0 ** round(math.log2(size / SIZE))
         indicator, off = indicators_of(given)
         wanted = (indicator >= 0) | given.integer
-        bases = stoppable_if_large(given, lambda options: squares_of(given, options, wanted), self.options)
+        bases = stoppable_if_large(
+            given, lambda own: squares_of(given, own, wanted), self.options, largest_order=0
+        )
         bases = bases.with_values(bases.values / math.sqrt(unit))
         long = bases.counts > 1
         own = bases.columns[bases.indptr[:-1]]
