@@ -19,6 +19,7 @@ from lpdsl.numerics.tolerances import (
     DISTANT,
     DROPPED,
     DROPPED_BY_DEFAULT,
+    EPSILON,
     FEASIBILITY,
     HUGE_BOUND,
     LARGE_VALUE,
@@ -154,6 +155,10 @@ def _has_nearly_parallel_rows(matrix: Matrix) -> bool:
         return False
     is_nonzero = row_maxima(matrix, sizes) > 0
     matrix = matrix.take(np.flatnonzero((matrix.counts > 1) & is_nonzero))
+    # In the columns' own units, or any two rows that one big-M dominates would count.
+    units = np.full(matrix.n_cols, EPSILON)
+    np.maximum.at(units, matrix.columns, np.abs(matrix.values))
+    matrix = matrix.with_values(matrix.values / units[matrix.columns])
     # Rows that are nearly parallel have nearly the same product with any vector.
     probes = 1.5 + np.sin(np.arange(1, 3 * matrix.n_cols + 1) ** 2.0).reshape(3, -1) / 2
     pattern = matrix.row_sums(probes[0, matrix.columns]).astype(np.float32)
