@@ -77,7 +77,9 @@ def parts_of(problem: Problem, always: bool = False) -> Parts | None:
     if not matrix.nnz or not (roots := components(matrix)).any():
         return None
     is_mip = some(problem.integer)
-    weights = 1.0 * problem.integer if is_mip else 1.0 + np.bincount(matrix.columns, minlength=len(roots))
+    entries = np.bincount(matrix.columns, minlength=len(roots))
+    # An integer in no row needs no search.
+    weights = 1.0 * (problem.integer & (always | (entries > 0))) if is_mip else 1.0 + entries
     sizes = np.bincount(roots, weights, len(roots))
     least = 1 if always else _FEWEST_INTEGERS if is_mip else _FEWEST_ENTRIES
     order = np.argsort(-sizes)

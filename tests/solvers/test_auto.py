@@ -20,7 +20,7 @@ from lpdsl.core.jobs import can_fork
 from lpdsl.pipeline import race as racing
 from lpdsl.pipeline.candidates import Candidate, first_verdict
 from lpdsl.pipeline.race import race
-from lpdsl.reformulate.parts import components
+from lpdsl.reformulate.parts import components, parts_of
 from lpdsl.solvers import methods
 
 LP_ROUTES = ["sifting", "dual_lp", "interior_point", "independent_parts"]
@@ -168,6 +168,11 @@ def test_the_parts_of_a_mip_add_up(threads):
         status = next(status for status in ("infeasible", "unbounded", "optimal") if status in statuses)
         expected = status, sum(optima) if status == "optimal" else None
         assert_matches(lpdsl.solve(whole, method="independent_parts", threads=threads), expected)
+
+
+def test_integers_in_no_row_make_no_part():
+    matrix = np.hstack([np.ones((1, 30)), np.zeros((1, 30))])
+    assert parts_of(Problem.from_arrays(np.ones(60), matrix, 3, 3, 0, 1, integer=True)) is None
 
 
 def test_components_are_scipys():
