@@ -143,8 +143,7 @@ def _leg(problem: Problem, lineup: Lineup, options: Options) -> Solution:
 def _widened(point: Floats, model: Problem, lowered: Problem) -> Floats:
     """With NaN for the columns that stand for logic, which HiGHS then works out."""
     point = np.append(point, np.full(lowered.column_count - len(point), np.nan))
-    for definition in model.definitions:
-        point[definition.columns] = np.nan
+    point[np.flatnonzero(model.defined_columns())] = np.nan
     return point
 
 

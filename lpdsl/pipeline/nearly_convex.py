@@ -32,8 +32,10 @@ _NOTE = "The objective misses convexity by the rounding of its coefficients"
 def solve_nearly_convex(problem: Problem, solve: Solve, options: Options) -> Solution:
     """A convex problem goes straight to `solve`, and one that is far from convex is refused."""
     check_numbers(problem)
+    # The test factorises the Hessian alone, so the rows do not make it long.
+    rowless = problem.replace(matrix=Matrix.empty(0, problem.column_count))
     try:
-        defect = stoppable_if_large(problem, lambda _: nonconvexity(problem, problem.objective), options)
+        defect = stoppable_if_large(rowless, lambda _: nonconvexity(problem, problem.objective), options)
     except Stopped:
         return Solution("unknown", notes=(why_stopped(options),))
     return solve(problem, options) if defect is None else _Proximal(problem, defect, solve, options).run()
