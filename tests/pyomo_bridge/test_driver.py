@@ -2,12 +2,14 @@
 
 import importlib.util
 import os
+import sys
 import threading
 import time
 
 import numpy as np
 import pyomo.environ as pyo
 import pytest
+from pyomo.common.collections import Bunch
 
 import lpdsl
 from lpdsl import ModelError, Options, Problem
@@ -103,3 +105,11 @@ def test_a_limit_holds_while_pyomo_builds(monkeypatch, tmp_path):
     monkeypatch.setattr(driver, "build", lambda problem: time.sleep(600))
     assert driver.Driver("highs", Options(0.2)).run(KNAPSACK, 0.0, False).values is None
     assert not list(tmp_path.iterdir())
+
+
+def test_the_log_of_a_program_that_was_killed_is_not_read(tmp_path):
+    """GLPK can cycle for ever, and write hundreds of megabytes of warnings meanwhile."""
+    solver = Bunch()
+    stopping.Program(solver, "glpk", stopping.Run(tmp_path, False, False), Options(time_limit=0.1))
+    with pytest.raises(lpdsl.Stopped):
+        solver._execute_command(Bunch(cmd=[sys.executable, "-c", "import time; time.sleep(60)"]))

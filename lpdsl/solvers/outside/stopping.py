@@ -16,7 +16,7 @@ import numpy as np
 
 from lpdsl.core.arrays import Array
 from lpdsl.core.jobs import TICK
-from lpdsl.core.solution import SOLVER_THREAD, Options, Progress
+from lpdsl.core.solution import SOLVER_THREAD, Options, Progress, Stopped
 
 #: What a job reports when its solver starts, and when Pyomo has only the solution left to read.
 SOLVING, READING = Progress(note="solving"), Progress(note="reading the solution")
@@ -62,6 +62,9 @@ class Program:
         if code and self.was_stopped and saved.exists():
             saved.replace(self._solver._rawfile)
             code = 0
+        if code and self.was_stopped:
+            # There is no solution, and the log of a solver that cycles can take seconds to read.
+            raise Stopped
         if not code and (self._run.searches or not self._options.should_stop()):
             self._options.report(READING)
         self._solver._last_solve_time = time.monotonic() - started
