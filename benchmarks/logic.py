@@ -2,7 +2,7 @@
 
     python benchmarks/logic.py [FORM ...]
 
-Each time is the CPU time of `lpdsl.solve` on the model's text, summed over several random instances,
+Each time is that of `lpdsl.solve` on the model's text with one thread, summed over several random instances,
 since the time of a single MIP is largely luck.
 """
 
@@ -195,9 +195,9 @@ def compare_forms(names, instances=6):
         for seed in range(-1, instances):
             data, objectives = make(np.random.default_rng(abs(seed))), []
             for side, version in enumerate(versions):
-                started = time.process_time()
+                started = time.perf_counter()
                 result = lpdsl.solve(text=shared + version, data=data, threads=1)
-                totals[side] += (time.process_time() - started) * (seed >= 0)  # The first run warms up.
+                totals[side] += (time.perf_counter() - started) * (seed >= 0)  # The first run warms up.
                 assert result.status == "optimal", (name, side, result.status)
                 objectives.append(result.objective or 0)
             assert math.isclose(*objectives, rel_tol=1e-5), (name, objectives)
