@@ -66,7 +66,9 @@ class Matrix:
             rows = matrix.tocsr(copy=True)
             rows.sum_duplicates()
             rows.eliminate_zeros()
-            return cls(rows.indptr, rows.indices, rows.data, rows.shape[1])
+            made = cls(rows.indptr, rows.indices, rows.data, rows.shape[1])
+            made._work = _SCIPY_WORK  # SciPy has been imported already.
+            return made
         dense = np.atleast_2d(np.asarray(matrix))
         dense = dense if dense.dtype.kind in "biuf" else dense.astype(np.float64)
         places = np.flatnonzero(dense != 0)

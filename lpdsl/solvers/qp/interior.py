@@ -85,7 +85,7 @@ class InteriorPoint:
         values, _ = system.solve(wanted, nearest[width:])
         slacks = self.signs * (self._levels(values)[self.at] - self.bounds)
         slacks = np.maximum(slacks, max(1.0, -1.5 * slacks.min(initial=0)))
-        slope = max(1.0, largest(system.hessian @ values + program.cost))
+        slope = max(1.0, largest(system.times_hessian(values) + program.cost))
         return values, slacks, slope * slacks.min(initial=_HUGE) / slacks
 
     def points(self) -> Iterator[Point]:
@@ -101,7 +101,7 @@ class InteriorPoint:
         while idle < _PATIENCE and self.iterations < 300:
             levels, net = self._levels(values), self._gathered(signs * multipliers)
             duals = np.where(self.equal, duals, net[width:])
-            quadratic, paid = system.hessian @ values, system.transposed @ duals
+            quadratic, paid = system.times_hessian(values), system.transposed @ duals
             slope = quadratic + program.cost - paid - net[:width]
             side_error = signs * (levels[at] - self.bounds) - slacks
             row_error = (self.targets - levels[width:]) * self.equal
@@ -193,7 +193,7 @@ class InteriorPoint:
         system.factor(np.where(fixed, _HUGE, 0), np.where(tight, 0, _HUGE), 10 * _DAMPING)
         best, least, idle = (values, duals, np.zeros(width)), np.inf, 0
         for _ in range(40):
-            slope = system.hessian @ values + self.program.cost - system.transposed @ duals
+            slope = system.times_hessian(values) + self.program.cost - system.transposed @ duals
             row_error = np.where(tight, targets[width:] - system.matrix @ values, 0)
             error = max(largest(slope * ~fixed), largest(row_error))
             idle = 0 if error < 0.7 * least else idle + 1

@@ -66,6 +66,11 @@ class System:
         self._worth = (core + min(core, height)) ** 3 / 60 if core <= _LARGEST_DENSE else np.inf
         self._weights = np.zeros(width), np.zeros(height)
 
+    def times_hessian(self, x: Floats) -> Floats:
+        """By SciPy's BLAS, which factorises too. The threads of NumPy's would spin against its own."""
+        is_dense = isinstance(self.hessian, np.ndarray) and len(x)
+        return np.asarray(blas.dsymv(1.0, self.hessian.T, x) if is_dense else self.hessian @ x)
+
     def factor(self, columns: Floats, rows: Floats, damping: float) -> None:
         """`damping` keeps the factors stable; `solve` refines its effect away."""
         self.options.raise_if_stopped()
@@ -80,7 +85,7 @@ class System:
         w, e = self._weights
         best, least = (x, v), np.inf
         for left in range(refinements, -1 if refinements else 0, -1):
-            top, bottom = p - self.hessian @ x - w * x - self.transposed @ v, q - self.matrix @ x + e * v
+            top, bottom = p - self.times_hessian(x) - w * x - self.transposed @ v, q - self.matrix @ x + e * v
             error = max(largest(top / (1 + w)), largest(bottom / (1 + e)))
             if not error < least:
                 break
