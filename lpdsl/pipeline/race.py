@@ -147,8 +147,9 @@ class _Race(BestPoint):
         return None if number or self.options.should_stop() else self._best()
 
     def _refutes(self, verdict: Solution, leg: int) -> bool:
-        """Whether the best point shows a leg's verdict to be wrong. A leg has judged its own points."""
-        if self.point is None or self.finder == leg:
+        """Whether the best point shows a leg's verdict to be wrong."""
+        # The first leg has judged its own points. In a rival's, one method may have taken over from another.
+        if self.point is None or self.finder == leg == 0:
             return False
         if verdict.bound is None:
             return verdict.status == "infeasible"

@@ -301,6 +301,20 @@ def test_a_point_that_spends_its_tolerance_refutes_no_optimum_of_zero(by_a_rival
     assert (found.status, found.objective) == ("optimal", 0)
 
 
+def test_a_rivals_own_solution_refutes_its_verdict():
+    def errs(options):
+        options.found(np.array([1.0, 0, 1]))
+        return Solution("infeasible")
+
+    def waits_for_it(options):
+        while options.suggested() is None and not options.should_stop():
+            time.sleep(0.01)
+        time.sleep(0.3)
+        return proves(options)
+
+    assert raced(waits_for_it, errs, time_limit=20).objective == 8
+
+
 def test_no_rival_starts_that_memory_cannot_hold(monkeypatch):
     monkeypatch.setattr(racing, "free_memory", lambda: 1.5e8)
     assert raced(waits, proves, time_limit=0.3).status == "unknown"
